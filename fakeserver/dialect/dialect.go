@@ -1,0 +1,148 @@
+// Package dialect reads an API's requests and replies: which writes a request
+// carries, under which keys, and what a reply means for them.
+package dialect
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Dialect is how one API words things. The zero value is the reference wire.
+type Dialect struct {
+	Key      Key      `yaml:"key" doc:"Where a request carries its idempotency key."`
+	Batch    Batch    `yaml:"batch" doc:"Where the writes are in a request that carries several."`
+	Volatile []string `yaml:"volatile" doc:"Paths of request fields that may change between attempts; * matches any one name."`
+	Statuses Statuses `yaml:"statuses" doc:"Statuses that mean something else in this API."`
+	Replies  Replies  `yaml:"replies" doc:"How this API words the replies that the fake makes up."`
+
+	// IsTracer tells real tracers from random text of the same shape.
+	// By default all such text is a tracer.
+	IsTracer func(string) bool `yaml:"-"`
+}
+
+// Batch locates the items of a request that carries several writes.
+type Batch struct {
+	Items string `yaml:"items" doc:"Path of the list of writes; $ if the body is the list."`
+	Key   string `yaml:"key" doc:"Path of the key inside one item. Left out, the request's key covers them all."`
+}
+
+// Validate reports a batch that has a key but no items.
+func (b Batch) Validate() error {
+	if b.Items == "" {
+		return errors.New("batch needs items: the path of the list of writes")
+	}
+	return nil
+}
+
+// Write is one write as one request carries it.
+type Write struct {
+	Tracer string `json:"tracer"`
+	Key    string `json:"key,omitempty"`
+	// Digest identifies the decoded content, less its volatile fields.
+	Digest string `json:"digest"`
+	// Content is that content as JSON, or as it came if it has no structure.
+	// It is empty past MaxContent bytes.
+	Content string `json:"content,omitempty"`
+}
+
+// MaxContent is the longest content that a Write keeps.
+const MaxContent = 16 << 10
+
+// Request is what a dialect finds in one request.
+type Request struct {
+	Key    string // the key of the request as a whole
+	Writes []Write
+	body   []byte
+	tree   any
+}
+
+// Read finds the writes in a request whose body has been read.
+func (d *Dialect) Read(target *url.URL, header http.Header, body []byte) (Request, error) {
+	body, err := Decompress(header, body)
+	if err != nil {
+		return Request{}, err
+	}
+	req := Request{body: body}
+	tracers := append(d.Tracers([]byte(target.RequestURI())), d.Tracers(body)...)
+	if len(tracers) > 0 || d.Key.inBody() {
+		req.tree = decode(target, header, body)
+	}
+	req.Key = d.Key.find(target, header, req.tree)
+	if len(tracers) == 0 {
+		return req, nil
+	}
+	if d.Batch.Items != "" {
+		for _, item := range Lookup(marshal(req.tree), d.Batch.Items).Array() {
+			key := req.Key
+			if d.Batch.Key != "" {
+				key = Lookup([]byte(item.Raw), d.Batch.Key).String()
+			}
+			tree, _ := ParseJSON([]byte(item.Raw))
+			req.Writes = append(req.Writes, d.writes(d.Tracers([]byte(item.Raw)), key, d.content(tree, nil))...)
+		}
+	}
+	if len(req.Writes) == 0 {
+		req.Writes = d.writes(tracers, req.Key, d.content(req.tree, body))
+	}
+	return req, nil
+}
+
+// Emptied returns w as it is carried by a request that has kept w's key but
+// lost its tracer.
+func (r Request) Emptied(w Write) Write {
+	w.Digest, w.Content = summarize(r.body)
+	return w
+}
+
+// Field returns the text of the field at path in the request's content.
+func (r Request) Field(path string) string {
+	return Lookup(marshal(r.tree), path).String()
+}
+
+func (d *Dialect) content(tree any, raw []byte) []byte {
+	if tree == nil {
+		return raw
+	}
+	return marshal(Without(tree, d.Volatile))
+}
+
+func (d *Dialect) writes(tracers []string, key string, content []byte) []Write {
+	digest, text := summarize(content)
+	var writes []Write
+	seen := make(map[string]bool, len(tracers))
+	for _, tracer := range tracers {
+		if !seen[tracer] {
+			seen[tracer] = true
+			writes = append(writes, Write{Tracer: tracer, Key: key, Digest: digest, Content: text})
+		}
+	}
+	return slices.Clip(writes)
+}
+
+func summarize(content []byte) (digest, text string) {
+	sum := sha256.Sum256(content)
+	if len(content) <= MaxContent {
+		text = string(content)
+	}
+	return hex.EncodeToString(sum[:12]), text
+}
+
+// Lookup returns the value at a dotted path in a JSON document. A leading $
+// and [0] for an index are accepted, as is the rest of GJSON's syntax.
+func Lookup(document []byte, path string) gjson.Result {
+	if path = dotted(path); path == "" {
+		return gjson.ParseBytes(document)
+	}
+	return gjson.GetBytes(document, path)
+}
+
+func dotted(path string) string {
+	return strings.TrimPrefix(indexInBrackets.ReplaceAllString(strings.TrimPrefix(path, "$"), ".$1"), ".")
+}
