@@ -30,6 +30,7 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		adapterCommand(),
 		versionCommand(),
 	)
 	root.SetArgs(args)
