@@ -30,17 +30,17 @@ CREATE TABLE idempotency_keys (
 // key already has one.
 func (l *Layer) once(ctx context.Context, a *attempt, produce func(*store.Tx) (*reply, error)) (*reply, error) {
 	var answer *reply
+	waiting := true
 	err := l.db.Write(ctx, func(tx *store.Tx) error {
 		// The primary key picks one winner. The others wait here until it has
 		// committed or rolled back.
 		claimed, err := tx.Exec(ctx, `INSERT INTO idempotency_keys (owner, key, fingerprint, created_at)
 			VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, a.user, a.key, a.fingerprint, time.Now().UnixMilli())
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return problem.New(http.StatusConflict, "in-flight", "An earlier attempt may still be running. Send this one again unchanged.")
-		case err != nil:
+		if err != nil {
 			return err
-		case claimed == 0:
+		}
+		waiting = false
+		if claimed == 0 {
 			answer, err = loadReply(ctx, tx, a)
 			return err
 		}
@@ -49,6 +49,9 @@ func (l *Layer) once(ctx context.Context, a *attempt, produce func(*store.Tx) (*
 		}
 		return saveReply(ctx, tx, a, answer)
 	})
+	if waiting && errors.Is(err, context.DeadlineExceeded) {
+		return nil, problem.New(http.StatusConflict, "in-flight", "An earlier attempt may still be running. Send this one again unchanged.")
+	}
 	return answer, err
 }
 
