@@ -2,6 +2,8 @@ module github.com/deadzone/deadzone
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	github.com/Shopify/toxiproxy/v2 v2.11.0 // indirect
 	github.com/agnivade/levenshtein v1.2.2 // indirect
