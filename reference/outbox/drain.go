@@ -38,9 +38,10 @@ type drain struct {
 
 // attempt is one request for one write.
 type attempt struct {
-	record Record
-	lease  *lease
-	ended  instant
+	record   Record
+	lease    *lease
+	tokenAge int
+	ended    instant
 	outcome
 }
 
@@ -267,9 +268,9 @@ func (d *drain) send(link context.Context, a attempt) {
 	} else {
 		a.outcome = outcome{result: unsent, reason: "sending stopped before the request left"}
 	}
-	a.ended = d.now()
-	d.signal(func(current *machine) {
-		current.attemptEnded(a.result, m.tokenAge, a.ended)
+	a.tokenAge, a.ended = m.tokenAge, d.now()
+	d.signal(func(m *machine) {
+		m.attemptEnded(a)
 		d.ended = append(d.ended, a)
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 )
 
 const (
@@ -84,11 +85,23 @@ func (s *store) openGeneration() error {
 		return errors.Join(err, db.close())
 	}
 	s.db = db
-	if s.generation > 1 {
-		_ = os.RemoveAll(s.folder(s.generation - 1)) // it only takes up space
-	}
+	s.sweep()
 	return nil
 }
+
+// sweep removes the previous generation and abandoned drafts of this one. They
+// only take up space, so it does not matter if it fails.
+func (s *store) sweep() {
+	entries, _ := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		path := filepath.Join(s.dir, entry.Name())
+		if path == s.folder(s.generation-1) || strings.HasPrefix(entry.Name(), s.draftPrefix()) {
+			_ = os.RemoveAll(path)
+		}
+	}
+}
+
+func (s *store) draftPrefix() string { return fmt.Sprintf("draft-%d-", s.generation) }
 
 func (s *store) checkSchema(db *database) error {
 	var version int
@@ -107,7 +120,7 @@ func (s *store) checkSchema(db *database) error {
 // build makes the generation under a draft name and renames it into place, so
 // that it appears whole or not at all. A rename onto a rival's folder fails.
 func (s *store) build() error {
-	draft, err := os.MkdirTemp(s.dir, "draft-")
+	draft, err := os.MkdirTemp(s.dir, s.draftPrefix())
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,7 @@
 package outbox
 
+import "slices"
+
 // Phase is what the drain is doing.
 type Phase string
 
@@ -13,8 +15,8 @@ const (
 	Idle    Phase = "idle" // nothing is due
 )
 
-// restAfter is how many rounds of attempts must fail before the whole queue
-// backs off. Without that, an outage costs a request per entity per backoff.
+// restAfter is how many rounds of different writes must fail before the whole
+// queue backs off. Without that, an outage costs a request per entity per backoff.
 const restAfter = 2
 
 // machine decides what a drain may do. It does no I/O and reads no clock: events
@@ -28,7 +30,8 @@ type machine struct {
 	holder  bool // of the lease
 
 	inFlight  int
-	failures  int // in a row, over all writes
+	failing   []int64 // the first writes to fail since the server was last reached
+	failures  int     // since there were enough of those to blame the server or the link
 	restUntil instant
 	linkLost  bool // some write is backing off for want of a network
 	linkBack  bool // and there has been a sign of one since
@@ -98,7 +101,7 @@ func (m *machine) setOnline(online bool) {
 }
 
 func (m *machine) reachedServer() {
-	m.failures, m.restUntil = 0, 0
+	m.failing, m.failures, m.restUntil = nil, 0, 0
 	m.linkLost, m.linkBack = false, m.linkBack || m.linkLost
 }
 
@@ -107,19 +110,21 @@ func (m *machine) setToken(token string) {
 	m.tokenAge++
 }
 
-func (m *machine) attemptEnded(r result, tokenAge int, now instant) {
+func (m *machine) attemptEnded(a attempt) {
 	m.inFlight--
-	switch r {
+	switch a.result {
 	case unauthorized:
-		m.expired = m.expired || tokenAge == m.tokenAge
+		m.expired = m.expired || a.tokenAge == m.tokenAge
 	case saved, rejected, conflicted:
 		m.refreshes, m.refreshAt = 0, 0
 		m.reachedServer()
 	case unsent, unanswered, deferred:
-		m.linkLost = m.linkLost || r != deferred
-		m.failures++
-		if rounds := m.failures / m.cfg.Concurrency; rounds >= restAfter {
-			m.restUntil = now + m.cfg.backoff(rounds-restAfter)
+		m.linkLost = m.linkLost || a.result != deferred
+		if len(m.failing) >= restAfter*m.cfg.Concurrency {
+			m.restUntil = a.ended + m.cfg.backoff(m.failures/m.cfg.Concurrency)
+			m.failures++
+		} else if !slices.Contains(m.failing, a.record.seq) {
+			m.failing = append(m.failing, a.record.seq)
 		}
 	}
 }

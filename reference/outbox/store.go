@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ type store struct {
 	patience   time.Duration // with a process that holds the lock and commits nothing
 	generation int
 	db         *database // nil until connected
+	cramped    bool      // the disk has been full since the log was last emptied
 	closed     bool
 }
 
@@ -69,6 +71,11 @@ func (s *store) update(ctx context.Context, fn func(*database) error) error {
 			}
 			doubtful = 0
 		}
+		if s.cramped {
+			// Any room that has been freed goes first to emptying the log. Its
+			// space can then be used over and over, and the queue can drain.
+			s.cramped = s.db.exec("PRAGMA wal_checkpoint(RESTART)") != nil
+		}
 		err := s.db.transact("BEGIN IMMEDIATE", func(db *database) error {
 			if err := fn(db); err != nil {
 				return err
@@ -79,11 +86,7 @@ func (s *store) update(ctx context.Context, fn func(*database) error) error {
 		if retired && err == nil {
 			doubtful = s.generation
 		}
-		if code := resultCode(err); code == sqlite3.SQLITE_FULL || code == sqlite3.SQLITE_IOERR {
-			// Emptying the log lets the next transaction reuse its space, so that
-			// the queue can still drain. If that fails too, err has said why.
-			_ = s.db.exec("PRAGMA wal_checkpoint(RESTART)")
-		}
+		s.cramped = s.cramped || resultCode(err) == sqlite3.SQLITE_FULL
 		return !retired, err
 	})
 }
@@ -100,14 +103,19 @@ func (s *store) run(ctx context.Context, try func() (stands bool, err error)) er
 	if s.closed {
 		return ErrClosed
 	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// From here the context ends only a wait for the lock. A commit that is in
+	// doubt must be looked up, or a saved write could be reported as refused.
 	var lock lockWatch
-	for pause := 250 * time.Microsecond; ctx.Err() == nil; pause = min(2*pause, 4*time.Millisecond) {
+	for pause := 250 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
 		stands, err := true, s.connect()
 		if err == nil {
 			stands, err = try()
 		}
 		if code := resultCode(err); code == sqlite3.SQLITE_BUSY || code == sqlite3.SQLITE_PROTOCOL {
-			if err := s.outwait(&lock); err != nil {
+			if err := cmp.Or(s.outwait(&lock), ctx.Err()); err != nil {
 				return s.explain(err)
 			}
 			time.Sleep(pause)
@@ -115,7 +123,6 @@ func (s *store) run(ctx context.Context, try func() (stands bool, err error)) er
 			return s.explain(err)
 		}
 	}
-	return ctx.Err()
 }
 
 // lockWatch remembers the last sign of progress by whoever holds the lock.
