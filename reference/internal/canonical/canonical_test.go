@@ -1,6 +1,7 @@
 package canonical
 
 import (
+	"flag"
 	"math/big"
 	"testing"
 
@@ -8,6 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // unless the command line gives another
+	m.Run()
+}
 
 func TestJSON(t *testing.T) {
 	for given, want := range map[string]string{
