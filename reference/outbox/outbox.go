@@ -39,7 +39,7 @@ func Open(ctx context.Context, cfg Config) (*Outbox, error) {
 		return nil, err
 	}
 	o := &Outbox{cfg: cfg, online: !cfg.Offline}
-	if o.store, err = openStore(ctx, cfg.Dir, cfg.Lease); err != nil {
+	if o.store, err = openStore(ctx, cfg.Dir, cfg.Lease/2); err != nil {
 		return nil, err
 	}
 	o.life, o.end = context.WithCancel(context.Background())

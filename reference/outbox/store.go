@@ -16,12 +16,13 @@ import (
 // store runs transactions on the current generation of the database. A
 // transaction's function may run more than once, and only its last run counts.
 type store struct {
-	dir string
+	dir      string
+	patience time.Duration // with a process that holds the lock and commits nothing
 
 	// turn is held to use the fields below. It is a channel because its holder
 	// may sleep, and those who wait for it may give up.
 	turn       chan struct{}
-	patience   time.Duration // with a process that holds the lock and commits nothing
+	setbacks   int // generations that this process has retired since it last committed
 	generation int
 	db         *database // nil until connected
 	cramped    bool      // the disk has been full since the log was last emptied
@@ -85,6 +86,8 @@ func (s *store) update(ctx context.Context, fn func(*database) error) error {
 		retired := s.isRetired(s.generation)
 		if retired && err == nil {
 			doubtful = s.generation
+		} else if err == nil {
+			s.setbacks = 0
 		}
 		s.cramped = s.cramped || resultCode(err) == sqlite3.SQLITE_FULL
 		return !retired, err
@@ -140,11 +143,11 @@ func (s *store) outwait(w *lockWatch) error {
 	switch stuck := time.Since(w.since); {
 	case w.generation != s.generation || w.commits != commits:
 		*w = lockWatch{s.generation, commits, time.Now()}
-	case readable && stuck >= s.patience:
-		// The holder may only be slow, and must be able to finish in the end.
-		s.patience += s.patience / 2
+	case readable && stuck >= s.patience<<s.setbacks:
+		// The holder may only be slow, and somebody must get to finish in the end.
+		s.setbacks++
 		return s.retire()
-	case stuck >= 10*s.patience:
+	case !readable && stuck >= 20*s.patience:
 		return ErrBusy
 	}
 	return nil
