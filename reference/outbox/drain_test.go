@@ -156,6 +156,14 @@ func TestALongRetryAfterCountsTimeSpentClosed(t *testing.T) {
 	})
 }
 
+func TestAReceiptStandsWhateverItsDate(t *testing.T) {
+	for savedAt, year := range map[string]int{`"2030-01-01T00:00:00Z"`: 2030, `1893456000`: 1, `null`: 1} {
+		out := classify(201, []byte(`{"receipt":"r","entity":"s1","version":4,"savedAt":`+savedAt+`}`), "s1")
+		assert.Equal(t, saved, out.result)
+		assert.Equal(t, year, out.receipt.SavedAt.Year())
+	}
+}
+
 func TestRetryAfterValues(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for value, want := range map[string]time.Duration{

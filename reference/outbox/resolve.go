@@ -8,16 +8,16 @@ import (
 	"github.com/google/uuid"
 )
 
-// Undo withdraws a write, typically a delete, that cannot have been applied: it
-// has not left the device, or the server has refused it. Otherwise it returns
-// ErrTooLate. Writes that depend on it come to need attention.
+// Undo withdraws a write, typically a delete, that has not left the device. After
+// that it returns ErrTooLate, since the server may have applied it. Writes that
+// depend on it come to need attention.
 func (o *Outbox) Undo(ctx context.Context, id string) error {
 	return o.change(ctx, func(q queue) error {
 		r, err := q.get(id)
 		if err != nil {
 			return err
 		}
-		if r.departures > 0 && r.State() != NeedsAttention {
+		if r.departures > 0 {
 			return fmt.Errorf("%w: %q is %s", ErrTooLate, id, r.Status)
 		}
 		return q.remove(r)

@@ -81,7 +81,6 @@ func TestUndoWorksUntilTheWriteMayHaveArrived(t *testing.T) {
 	}{
 		"offline":       {func(w *world) { w.cfg.Offline = true }, nil},
 		"no connection": {func(w *world) { w.down = true }, nil},
-		"conflicted":    {func(w *world) { w.script("a", conflict) }, nil},
 		"in flight":     {func(w *world) { w.script("a", blackhole) }, ErrTooLate},
 		"lost reply":    {func(w *world) { w.script("a", afterSaving(dropRequest)) }, ErrTooLate},
 		"sent":          {func(*world) {}, ErrTooLate},

@@ -110,8 +110,13 @@ func classify(status int, body []byte, entity string) outcome {
 	out := outcome{result: deferred, reason: strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status)))}
 	if status/100 == 2 {
 		// Anything can say 200, a captive portal for one. Only a receipt counts.
-		if json.Unmarshal(body, &out.receipt) == nil && out.receipt.ID != "" && out.receipt.Entity == entity {
-			return outcome{result: saved, receipt: out.receipt}
+		var reply struct {
+			Receipt
+			SavedAt json.RawMessage `json:"savedAt"`
+		}
+		if json.Unmarshal(body, &reply) == nil && reply.ID != "" && reply.Entity == entity {
+			_ = json.Unmarshal(reply.SavedAt, &reply.Receipt.SavedAt) // optional, so no reason to doubt the receipt
+			return outcome{result: saved, receipt: reply.Receipt}
 		}
 		return outcome{result: deferred, reason: out.reason + ", but with no receipt for this write"}
 	}
