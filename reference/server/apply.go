@@ -23,9 +23,14 @@ type saved struct {
 	Entity  string    `json:"entity"`
 	Version int64     `json:"version"`
 	SavedAt time.Time `json:"savedAt"`
+
+	replayed bool
 }
 
-func (reply saved) send(w http.ResponseWriter, id string) {
+func (reply *saved) send(w http.ResponseWriter, id string) {
+	if reply.replayed {
+		w.Header().Set(idempotency.ReplayedHeader, "true")
+	}
 	w.Header().Set("Location", "/v1/mutations/"+id)
 	sendJSON(w, http.StatusCreated, reply)
 }
@@ -44,14 +49,21 @@ func (s *Server) mutate(w http.ResponseWriter, r *http.Request, write *idempoten
 	}
 	id := m.recordID(write.User, write.Key)
 	if m.creates() {
-		if found, err := replayRecord(ctx, w, write, id, m); found || err != nil {
+		if earlier, err := findSaved(ctx, write, id, m); err != nil {
 			return err
+		} else if earlier != nil {
+			earlier.send(w, id)
+			return nil
 		}
 	}
 	if found := contradictions(entity, m); len(found) > 0 {
 		return keepConflict(ctx, write, m, entity.version, found)
 	}
-	return s.apply(ctx, w, write, id, m, entity)
+	reply, err := s.apply(ctx, write, id, m, entity)
+	if err == nil {
+		reply.send(w, id)
+	}
+	return err
 }
 
 // lockEntity makes writes to one entity take turns until they commit, which
@@ -81,34 +93,32 @@ func lockEntity(ctx context.Context, tx *store.Tx, m *mutation) (entityState, er
 	return entity, rows.Err()
 }
 
-// replayRecord answers for a write that may have been applied under another
-// key: a create, or a promotion. The entity must be locked.
-func replayRecord(ctx context.Context, w http.ResponseWriter, write *idempotency.Write, id string, m *mutation) (found bool, err error) {
-	reply := saved{Entity: m.entity}
+// findSaved returns the reply to a create or a promotion that was applied under
+// another key, or nil if it was not. The entity must be locked.
+func findSaved(ctx context.Context, write *idempotency.Write, id string, m *mutation) (*saved, error) {
+	reply := &saved{Entity: m.entity, replayed: true}
 	var owner string
 	var content []byte
 	var savedAt int64
-	err = write.Tx.QueryRow(ctx, `SELECT owner, content, receipt, version, saved_at FROM mutations WHERE id = $1`, id).
+	err := write.Tx.QueryRow(ctx, `SELECT owner, content, receipt, version, saved_at FROM mutations WHERE id = $1`, id).
 		Scan(&owner, &content, &reply.Receipt, &reply.Version, &savedAt)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		return false, nil
+		return nil, nil
 	case err != nil:
-		return false, err
+		return nil, err
 	case owner != write.User || !bytes.Equal(content, m.content):
-		return true, problem.New(http.StatusUnprocessableEntity, "already-created", "This entity was created with other content, or by another user.")
+		return nil, problem.New(http.StatusUnprocessableEntity, "already-created", "This entity was created with other content, or by another user.")
 	}
 	reply.SavedAt = fromMillis(savedAt)
-	w.Header().Set(idempotency.ReplayedHeader, "true")
-	reply.send(w, id)
-	return true, nil
+	return reply, nil
 }
 
 // apply saves the write as the locked entity's next version. An edit restores
 // an entity that was deleted.
-func (s *Server) apply(ctx context.Context, w http.ResponseWriter, write *idempotency.Write, id string, m *mutation, entity entityState) error {
+func (s *Server) apply(ctx context.Context, write *idempotency.Write, id string, m *mutation, entity entityState) (*saved, error) {
 	tx, now := write.Tx, time.Now().UnixMilli()
-	reply := saved{Receipt: rand.Text(), Entity: m.entity, Version: entity.version + 1, SavedAt: fromMillis(now)}
+	reply := &saved{Receipt: rand.Text(), Entity: m.entity, Version: entity.version + 1, SavedAt: fromMillis(now)}
 
 	var deletedVersion int64
 	if m.deletes() {
@@ -117,23 +127,19 @@ func (s *Server) apply(ctx context.Context, w http.ResponseWriter, write *idempo
 	_, err := tx.Exec(ctx, `UPDATE entities SET version = $2, deleted_version = $3, updated_by = $4, updated_at = $5 WHERE entity = $1`,
 		m.entity, reply.Version, deletedVersion, write.User, now)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := s.saveFields(ctx, tx, m, reply.Version); err != nil {
-		return err
+		return nil, err
 	}
 	var seq int64
 	err = tx.QueryRow(ctx, `INSERT INTO mutations (id, owner, entity, version, type, receipt, saved_at, content, payload)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING seq`,
 		id, write.User, m.entity, reply.Version, m.kind, reply.Receipt, now, m.content, string(m.payload)).Scan(&seq)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := s.queueNotification(ctx, tx, seq); err != nil {
-		return err
-	}
-	reply.send(w, id)
-	return nil
+	return reply, s.queueNotification(ctx, tx, seq)
 }
 
 // saveFields leaves a field's version alone if its value is the same, so that a

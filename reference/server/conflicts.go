@@ -95,14 +95,21 @@ func (s *Server) promote(w http.ResponseWriter, r *http.Request, write *idempote
 	if err != nil {
 		return err
 	}
-	if found, err := replayRecord(ctx, w, write, id, m); found || err != nil {
+	reply, err := findSaved(ctx, write, id, m)
+	if err == nil && reply == nil {
+		reply, err = s.apply(ctx, write, id, m, entity)
+	}
+	if err != nil {
 		return err
 	}
-	return s.apply(ctx, w, write, id, m, entity)
+	if _, err := write.Tx.Exec(ctx, `UPDATE conflicts SET promoted = $2 WHERE id = $1`, conflictID, reply.Version); err != nil {
+		return err
+	}
+	reply.send(w, id)
+	return nil
 }
 
-const selectConflicts = `SELECT c.document, COALESCE(m.version, 0)
-	FROM conflicts c LEFT JOIN mutations m ON m.id = c.record_id AND m.owner = c.owner WHERE c.owner = $1`
+const selectConflicts = `SELECT document, promoted FROM conflicts WHERE owner = $1`
 
 func scanConflict(row scanner) (c conflict, err error) {
 	var document []byte
@@ -114,9 +121,9 @@ func scanConflict(row scanner) (c conflict, err error) {
 }
 
 func (s *Server) listConflicts(w http.ResponseWriter, r *http.Request, user string) error {
-	return sendList(s, w, r, each(r.Context(), s.db, scanConflict, selectConflicts+` ORDER BY c.created_at, c.id`, user))
+	return sendList(s, w, r, each(r.Context(), s.db, scanConflict, selectConflicts+` ORDER BY created_at, id`, user))
 }
 
 func (s *Server) getConflict(w http.ResponseWriter, r *http.Request, user string) error {
-	return sendOne(s, w, r, "id", scanConflict, selectConflicts+` AND c.id = $2`, user)
+	return sendOne(s, w, r, "id", scanConflict, selectConflicts+` AND id = $2`, user)
 }

@@ -97,14 +97,14 @@ func parseMutation(body []byte, urlEntity string) (*mutation, error) {
 		}
 		value, err := canonical.JSON(raw)
 		if err != nil {
-			return nil, invalid("payload.%s: %v.", name, err)
+			return nil, invalid("payload.%s is %v.", name, err)
 		}
 		m.fields[name] = string(value)
 	}
 	if m.creates() {
 		whole, err := canonical.JSON(body)
 		if err != nil {
-			return nil, invalid("The body is not JSON: %v.", err)
+			return nil, invalid("The body is %v.", err)
 		}
 		m.content = canonical.Hash(whole)
 	}

@@ -185,6 +185,16 @@ func TestSilenceIsUnknownAndHoldsNothingUp(t *testing.T) {
 	})
 }
 
+func TestReplicasInVirtualTime(t *testing.T) {
+	inVirtualTime(t, newProvider(), 0, func(t *testing.T, w *world) {
+		for _, got := range race(w, 40, func(w *world, i int) reply { return w.post("ana", fmt.Sprint(i/4), collected) }) {
+			assert.Equal(t, http.StatusCreated, got.status)
+		}
+		time.Sleep(time.Minute)
+		assert.Len(t, w.notifications(server.Delivered), 10)
+	})
+}
+
 func TestResendsToAProviderThatDropsRepeats(t *testing.T) {
 	for _, c := range []struct {
 		replies []int
@@ -219,7 +229,9 @@ func TestUnreachableProviderIsADefiniteFailure(t *testing.T) {
 	dir := t.TempDir()
 	w := open(t, server.Config{
 		DB: filepath.Join(dir, "db"), NotifyURL: "http://127.0.0.1/hook?secret=hunter2", NotifyTimeout: time.Minute,
-		NotifyTransport: &http.Transport{Dial: func(string, string) (net.Conn, error) { return net.Dial("unix", filepath.Join(dir, "absent")) }},
+		NotifyTransport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return net.Dial("unix", filepath.Join(dir, "absent"))
+		}},
 	})
 	w.save("ana", collected)
 	got := w.settled()[0]

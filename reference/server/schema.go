@@ -44,6 +44,7 @@ CREATE TABLE conflicts (
 	created_at BIGINT NOT NULL,
 	entity     TEXT NOT NULL,
 	record_id  TEXT NOT NULL, -- what the losing write is saved as, if promoted
+	promoted   BIGINT NOT NULL DEFAULT 0, -- the version that it became
 	document   TEXT NOT NULL,
 	request    BYTEA NOT NULL
 );

@@ -134,7 +134,8 @@ var contract = map[string]func(*world){
 			edit(-1, `{}`):              "cannot be negative",
 			`{"entityVersion":1.5}`:     "entityVersion must be a whole number",
 			`{"ownVersions":["1"]}`:     "ownVersions must be",
-			edit(0, `{"`+strings.Repeat("n", 1025)+`":1}`): "at most 1024 bytes",
+			edit(0, `{"`+strings.Repeat("n", 1025)+`":1}`):                         "at most 1024 bytes",
+			edit(0, `{"n":`+strings.Repeat("[", 102)+strings.Repeat("]", 102)+`}`): "payload.n is nested more than 100 deep",
 		} {
 			got := w.post("ana", detail+fmt.Sprint(len(body)), body)
 			w.wantProblem(got, 422, "invalid")

@@ -8,10 +8,15 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 )
+
+// maxDepth is far below what decoders take, so that a value still decodes once
+// it is wrapped in a list or a conflict.
+const maxDepth = 100
 
 // JSON respells data with sorted members, no spacing, and one form for each
 // string and number. Numbers keep all their digits, where RFC 8785 would round
@@ -29,7 +34,10 @@ func JSON(data []byte) ([]byte, error) {
 	if len(bytes.Trim(data[decoder.InputOffset():], " \t\r\n")) > 0 {
 		return nil, errors.New("text after the JSON value")
 	}
-	return json.Marshal(respellNumbers(value))
+	if value, ok := respell(value, maxDepth); ok {
+		return json.Marshal(value)
+	}
+	return nil, fmt.Errorf("nested more than %d deep", maxDepth)
 }
 
 // Hash digests a list of strings. Lists that differ only in where one string
@@ -43,20 +51,25 @@ func Hash[T string | []byte](parts ...T) []byte {
 	return hash.Sum(nil)
 }
 
-func respellNumbers(value any) any {
+// respell rewrites the numbers in value, unless it is nested deeper than depth.
+func respell(value any, depth int) (_ any, ok bool) {
 	switch value := value.(type) {
 	case json.Number:
-		return json.Number(number(string(value)))
+		return json.Number(number(string(value))), depth >= 0
 	case []any:
 		for i, item := range value {
-			value[i] = respellNumbers(item)
+			if value[i], ok = respell(item, depth-1); !ok {
+				return nil, false
+			}
 		}
 	case map[string]any:
 		for name, member := range value {
-			value[name] = respellNumbers(member)
+			if value[name], ok = respell(member, depth-1); !ok {
+				return nil, false
+			}
 		}
 	}
-	return value
+	return value, depth >= 0
 }
 
 // maxZeros is the most padding that is written out instead of an exponent.
