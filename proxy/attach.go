@@ -54,9 +54,7 @@ func (c *conn) attach(toxic *liveToxic) *attachment {
 			return
 		}
 		s := &stage{attachment: a, link: l, in: queue{limit: stageLimit}, rand: c.random(toxic, stream), began: time.Now()}
-		if line, ok := toxic.behaviour.(delayLine); ok {
-			s.in.limit = line.window()
-		} else {
+		if !s.leavesChunksWhole() {
 			l.unpipe()
 		}
 		l.stages = append(l.stages, s)

@@ -94,7 +94,9 @@ func (l *link) runStages() {
 		if i+1 < len(l.stages) {
 			s.out = &l.stages[i+1].in
 		}
-		if gone := s.advance(); gone {
+		gone := s.advance()
+		s.account()
+		if gone {
 			l.stages = slices.Delete(l.stages, i, i+1)
 			l.moved = true
 			i--
@@ -110,7 +112,7 @@ func (l *link) flush() {
 		}
 		head := l.out.head()
 		if head.end != notEnded {
-			if head.end != reset && !l.dst.closeWrite() && head.end == fin {
+			if !l.sendEnd(head.end) {
 				return
 			}
 			l.ended = l.out.pop().end
@@ -129,6 +131,19 @@ func (l *link) flush() {
 	}
 }
 
+// sendEnd sends a FIN where closing the connection is not about to, and
+// reports false if that has to wait.
+func (l *link) sendEnd(end ending) bool {
+	otherEnded := l.conn.up.ended == fin || l.conn.down.ended == fin
+	switch {
+	case end == fin && !otherEnded:
+		return l.dst.closeWrite()
+	case end == hangUp:
+		l.dst.closeWrite() // ahead of the RST that closing on unread bytes causes
+	}
+	return true
+}
+
 // unpipe lets any toxic work on the bytes that the link already holds.
 func (l *link) unpipe() {
 	l.out.unpipe()
@@ -141,8 +156,9 @@ func (l *link) discard() {
 	l.out.discard()
 	for _, s := range l.stages {
 		s.in.discard()
-		if b, ok := s.state.(io.Closer); ok {
-			b.Close()
+		s.account()
+		if b, ok := s.state.(*bridge); ok {
+			b.wake()
 		}
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"container/heap"
 	"errors"
 	"os"
+	"runtime"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -53,14 +55,15 @@ func newLoop() (*loop, error) {
 }
 
 func (l *loop) run() {
-	events := make([]unix.EpollEvent, 128)
-	for {
-		n, err := unix.EpollWait(l.epoll, events, -1)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		} else if err != nil {
-			panic(os.NewSyscallError("epoll_wait", err)) // only if our descriptor was closed under us
+	events, n := make([]unix.EpollEvent, 128), 0
+	for scheduled := time.Now(); ; {
+		// A goroutine that never reschedules is preempted every 10 ms, and each
+		// time the runtime's monitor goes back to waking every 20 µs.
+		if time.Since(scheduled) > 5*time.Millisecond {
+			runtime.Gosched()
+			scheduled = time.Now()
 		}
+		n = l.wait(events, n > 1)
 		for _, event := range events[:n] {
 			if event.Fd == timerWatch {
 				if !l.ringAlarms() {
@@ -76,6 +79,28 @@ func (l *loop) run() {
 			}
 		}
 	}
+}
+
+// wait sleeps as a last resort, since being woken costs more than relaying a
+// message. A busy loop first lets the peers that it has just woken answer.
+func (l *loop) wait(events []unix.EpollEvent, busy bool) int {
+	n := l.poll(events)
+	if n <= 0 && busy {
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
+		n = l.poll(events)
+	}
+	for n <= 0 {
+		var err error
+		if n, err = unix.EpollWait(l.epoll, events, -1); err != nil && !errors.Is(err, unix.EINTR) {
+			panic(os.NewSyscallError("epoll_wait", err)) // only if our descriptor was closed under us
+		}
+	}
+	return n
+}
+
+func (l *loop) poll(events []unix.EpollEvent) int {
+	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(l.epoll), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	return int(n)
 }
 
 func (l *loop) stop() {

@@ -46,7 +46,7 @@ func driveNatively(p *Proxy, listener net.Listener, upstream string) (driver, er
 	}
 	d.loops = []*loop{first}
 	// Accepted sockets inherit the listener's options.
-	err = tune(fd)
+	err = tune(fd, listener.Addr().(*net.TCPAddr).IP.IsLoopback())
 	if err == nil {
 		_, err = first.watch(fd, unix.EPOLLIN, d)
 	}
@@ -74,16 +74,24 @@ func (d *nativeDriver) stop() error {
 	return unix.Close(d.listener)
 }
 
-// ready accepts one client. The listener is level-triggered, so others come round again.
+// ready accepts a few clients. The listener is level-triggered, so the rest come round again.
 func (d *nativeDriver) ready(uint32) {
+	for range 16 {
+		if !d.acceptOne() {
+			return
+		}
+	}
+}
+
+func (d *nativeDriver) acceptOne() bool {
 	fd, from, err := accept(d.listener)
 	switch {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.ECONNABORTED), errors.Is(err, unix.EINTR):
-		return
+		return false
 	case err != nil:
 		d.proxy.report(fmt.Errorf("cannot accept a client: %w", err))
 		d.pauseAccepting()
-		return
+		return false
 	}
 	n := &nativeConn{driver: d, loop: d.pickLoop()}
 	n.conn.host, n.alarm.ring = n, n.conn.ring
@@ -93,12 +101,13 @@ func (d *nativeDriver) ready(uint32) {
 	n.conn.mu.Lock()
 	defer n.conn.mu.Unlock()
 	if n.client.fd < 0 {
-		return
+		return true
 	}
 	if err := n.client.watch(); err != nil {
 		d.proxy.report(fmt.Errorf("cannot accept a client: %w", err))
 		n.conn.close(reset)
 	}
+	return true
 }
 
 func (d *nativeDriver) pauseAccepting() {
@@ -148,7 +157,12 @@ func (n *nativeConn) setAlarm(at time.Time) { n.loop.setAlarm(&n.alarm, at) }
 func (n *nativeConn) dial() {
 	if !n.driver.literal.IsValid() {
 		n.conn.dialAside(n.driver.upstream, func(upstream net.Conn) (socket, error) {
-			return n.adopt(detach(upstream.(*net.TCPConn)))
+			loopback := upstream.RemoteAddr().(*net.TCPAddr).IP.IsLoopback()
+			fd, err := detach(upstream.(*net.TCPConn))
+			if err == nil {
+				_ = tune(fd, loopback) // package net has already set what matters
+			}
+			return n.adopt(fd, err)
 		})
 		return
 	}
@@ -181,11 +195,16 @@ func detach(s interface {
 	return fd, cmp.Or(controlErr, os.NewSyscallError("dup", err))
 }
 
-// tune makes small writes leave at once, and a vanished peer come to light.
-func tune(fd int) error {
-	return os.NewSyscallError("setsockopt", cmp.Or(
-		unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
-		unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)))
+// tune makes small writes leave at once, and suits the socket to its path.
+func tune(fd int, loopback bool) error {
+	if loopback {
+		// Where the system's default is BBR, it paces packets with a timer each,
+		// for a link that cannot congest. Reno is always there; without it we are only slower.
+		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	} else if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1); err != nil {
+		return os.NewSyscallError("setsockopt", err)
+	}
+	return os.NewSyscallError("setsockopt", unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1))
 }
 
 func accept(listener int) (int, netip.AddrPort, error) {
@@ -212,7 +231,7 @@ func connect(to netip.AddrPort) (int, error) {
 	if err != nil {
 		return -1, os.NewSyscallError("socket", err)
 	}
-	if err = tune(fd); err == nil {
+	if err = tune(fd, to.Addr().IsLoopback()); err == nil {
 		err = unix.Connect(fd, addr)
 	}
 	if err != nil && !errors.Is(err, unix.EINPROGRESS) {

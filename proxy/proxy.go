@@ -41,6 +41,7 @@ type Config struct {
 type Proxy struct {
 	config               Config
 	upstream, downstream counters
+	held                 atomic.Int64 // bytes in stages
 	workers              sync.WaitGroup
 	toxics               atomic.Pointer[[]*liveToxic] // replaced, never edited
 
@@ -100,7 +101,12 @@ func (p *Proxy) Open(listen, upstream string) error {
 	if err != nil {
 		return err
 	}
-	p.addr = listener.Addr().String()
+	addr := listener.Addr().String()
+	if addr == upstream && p.config.DialFunc == nil {
+		listener.Close()
+		return fmt.Errorf("the proxy on %s would be its own upstream", addr)
+	}
+	p.addr = addr
 	p.set(&p.closed, false)
 	p.driver, err = drive(p, listener, upstream)
 	return err
@@ -131,14 +137,23 @@ func (p *Proxy) Close() error {
 // SetOffline(true) resets every live connection, and from then on each new one
 // as soon as it is accepted. Once it returns, no further byte crosses.
 func (p *Proxy) SetOffline(offline bool) {
+	cut := 0
 	p.control.Lock()
-	defer p.control.Unlock()
 	p.set(&p.offline, offline)
 	if offline {
-		for range p.cutAll(reset) {
-			p.refused()
-		}
+		cut = p.cutAll(reset)
 	}
+	p.control.Unlock()
+	for range cut {
+		p.refused()
+	}
+}
+
+// Offline reports what SetOffline last set.
+func (p *Proxy) Offline() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.offline
 }
 
 // Reset sends a RST to both ends of every live connection.

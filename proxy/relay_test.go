@@ -159,3 +159,10 @@ func TestReopenWithANamedUpstream(t *testing.T) {
 		assert.Equal(t, 1, w.Fired("noop"))
 	})
 }
+
+func TestBadUpstreams(t *testing.T) {
+	w := newWorld(t, proxy.Config{})
+	require.NoError(t, w.Close())
+	assert.ErrorContains(t, w.Open("", "6379"), `upstream "6379" is not host:port`)
+	assert.ErrorContains(t, w.Open(w.Addr(), w.Addr()), "its own upstream")
+}

@@ -25,7 +25,11 @@ type delayLine interface {
 	window() int
 }
 
-const stageLimit = 256 << 10
+const (
+	stageLimit = 256 << 10
+	// Once a proxy's stages hold this much between them, delay lines get no more than other stages.
+	sharedLimit = 512 << 20
+)
 
 // A stage is one toxic at work on one link.
 type stage struct {
@@ -36,6 +40,7 @@ type stage struct {
 	rand    *rand.Rand
 	began   time.Time
 	state   any // the behaviour's own; see stateOf
+	counted int // its part of the proxy's held bytes
 	stopped bool
 }
 
@@ -64,6 +69,18 @@ func (s *stage) advance() (gone bool) {
 	}
 	s.passAll()
 	return true
+}
+
+// account adds what the stage holds to the proxy's total, and sets its limit by that.
+func (s *stage) account() {
+	total := s.link.conn.proxy.held.Add(int64(s.in.weight - s.counted))
+	s.counted = s.in.weight
+	if line, ok := s.toxic.behaviour.(delayLine); ok {
+		s.in.limit = stageLimit
+		if total < sharedLimit {
+			s.in.limit = line.window()
+		}
+	}
 }
 
 func (s *stage) leavesChunksWhole() bool {

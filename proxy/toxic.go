@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/Shopify/toxiproxy/v2/toxics"
 )
 
 // The streams that a toxic can act on.
@@ -23,7 +25,7 @@ const (
 // The errors that a caller may want to tell apart.
 var (
 	ErrToxicType     = errors.New("invalid toxic type")
-	ErrStream        = errors.New("stream was invalid, can be upstream, downstream or both")
+	ErrStream        = errors.New("stream must be upstream, downstream or both")
 	ErrToxicExists   = errors.New("toxic already exists")
 	ErrToxicNotFound = errors.New("toxic not found")
 )
@@ -32,13 +34,14 @@ var (
 type Toxic struct {
 	// Name defaults to type_stream.
 	Name string `json:"name,omitempty"`
+	// Type is built in, or was given to Toxiproxy's toxics.Register.
 	Type string `json:"type"`
 	// Stream is upstream, downstream (the default) or both.
 	Stream string `json:"stream,omitempty"`
 	// Toxicity is the chance that a connection is affected. Default: 1.
 	Toxicity *float64 `json:"toxicity,omitempty"`
 	// Attributes are the settings of the type. Those left out are zero.
-	Attributes map[string]any `json:"attributes,omitempty"`
+	Attributes map[string]any `json:"attributes,omitzero"`
 	// Connections limits the toxic to the first so many that it would affect. Default: no limit.
 	Connections int `json:"connections,omitempty"`
 	// Client limits the toxic to an IP address, a CIDR range or an ip:port. Default: any.
@@ -105,7 +108,7 @@ func (t *liveToxic) claim() bool {
 func (t Toxic) compile() (*liveToxic, error) {
 	t = t.WithDefaults()
 	if t.Stream != Upstream && t.Stream != Downstream && t.Stream != Both {
-		return nil, ErrStream
+		return nil, fmt.Errorf("%w, not %q", ErrStream, t.Stream)
 	}
 	b, attributes := newBehaviour(t.Type)
 	if b == nil {
@@ -137,6 +140,9 @@ func newBehaviour(toxicType string) (behaviour, any) {
 	if build, ok := behaviours[toxicType]; ok {
 		b := build()
 		return b, b
+	}
+	if registered := toxics.New(&toxics.ToxicWrapper{Type: toxicType}); registered != nil {
+		return &custom{registered}, registered
 	}
 	return nil, nil
 }

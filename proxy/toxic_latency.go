@@ -15,7 +15,7 @@ func (t *latency) validate() error {
 	return cmp.Or(checkAmount("latency", t.Latency), checkAmount("jitter", t.Jitter))
 }
 
-func (*latency) window() int { return 32 << 20 }
+func (*latency) window() int { return 64 << 20 }
 
 func (t *latency) run(s *stage) {
 	jitter := stateOf[struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // AddToxic puts a toxic after the others, on live connections and new ones.
@@ -34,7 +35,11 @@ func (p *Proxy) UpdateToxic(name string, toxicity *float64, attributes map[strin
 		return fmt.Errorf("%w: %s", ErrToxicNotFound, name)
 	}
 	spec := toxics[i].describe()
-	maps.Copy(spec.Attributes, attributes)
+	for name, value := range attributes {
+		// JSON matches names in any case, so the old spelling must not stay to compete.
+		maps.DeleteFunc(spec.Attributes, func(old string, _ any) bool { return strings.EqualFold(old, name) })
+		spec.Attributes[name] = value
+	}
 	if toxicity != nil {
 		spec.Toxicity = toxicity
 	}
