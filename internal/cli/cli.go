@@ -32,6 +32,7 @@ func Main(args []string) int {
 	root.AddCommand(
 		adapterCommand(),
 		serveCommand(),
+		proxyCommand(),
 		versionCommand(),
 	)
 	root.SetArgs(args)

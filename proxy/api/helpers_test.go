@@ -1,0 +1,98 @@
+package api_test
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/proxy/api"
+)
+
+type server struct {
+	*api.Server
+	url string
+}
+
+func newServer(t *testing.T, options api.Options) server {
+	s := api.New(options)
+	web := httptest.NewServer(s)
+	t.Cleanup(func() {
+		web.Close()
+		require.NoError(t, s.Close())
+	})
+	return server{s, web.URL}
+}
+
+// request makes a call such as "GET /proxies", with any headers in name, value pairs.
+func request(t *testing.T, url, call, body string, headers ...string) (int, string) {
+	t.Helper()
+	method, path, _ := strings.Cut(call, " ")
+	r, err := http.NewRequest(method, url+path, strings.NewReader(body))
+	require.NoError(t, err)
+	for i := 0; i < len(headers); i += 2 {
+		r.Header.Set(headers[i], headers[i+1])
+	}
+	r.Host = r.Header.Get("Host")
+	reply, err := http.DefaultClient.Do(r)
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	return reply.StatusCode, string(text)
+}
+
+func (s server) must(t *testing.T, want int, call, body string, headers ...string) string {
+	t.Helper()
+	status, text := request(t, s.url, call, body, headers...)
+	require.Equal(t, want, status, "%s: %s", call, text)
+	return text
+}
+
+func listen(t *testing.T) net.Listener {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { l.Close() })
+	return l
+}
+
+func echoServer(t *testing.T) string {
+	l := listen(t)
+	go func() {
+		for {
+			c, err := l.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer c.Close()
+				_, _ = io.Copy(c, c)
+			}()
+		}
+	}()
+	return l.Addr().String()
+}
+
+// echo returns what comes back for "hello", or how the connection failed.
+func echo(addr string) string {
+	c, err := net.Dial("tcp", addr)
+	if err != nil {
+		return err.Error()
+	}
+	defer c.Close()
+	_ = c.SetDeadline(time.Now().Add(time.Minute))
+	if _, err := io.WriteString(c, "hello"); err != nil {
+		return err.Error()
+	}
+	_ = c.(*net.TCPConn).CloseWrite()
+	got, err := io.ReadAll(c)
+	if err != nil {
+		return err.Error()
+	}
+	return string(got)
+}
