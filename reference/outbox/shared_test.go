@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -87,6 +88,22 @@ func TestASenderFrozenInATransactionIsLeftBehind(t *testing.T) {
 		assert.Len(t, w.attempts(""), 3)
 		assert.Equal(t, Summary{Phase: Standby}, w.summary(sender))
 		assert.NoDirExists(t, filepath.Join(w.cfg.Dir, "store-1"))
+
+		require.NoError(t, other.Close())
+		pass(time.Second)
+		assert.Equal(t, Summary{Phase: Idle}, w.summary(sender), "nor may it under a new lease")
+	})
+}
+
+func TestAClaimIsNotSentOnceItsLeaseIsGone(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		o := w.open()
+		require.NoError(t, os.Remove(o.drain.lease.file.Path())) // as a successor does
+		w.append(o, named("a", "s1"))
+		pass(0)
+		assert.Empty(t, w.attempts("a"))
+		pass(poll)
+		assert.Equal(t, []string{"a"}, w.applied())
 	})
 }
 
