@@ -31,6 +31,7 @@ func Main(args []string) int {
 	}
 	root.AddCommand(
 		adapterCommand(),
+		demoCommand(),
 		serveCommand(),
 		proxyCommand(),
 		versionCommand(),

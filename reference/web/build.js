@@ -3,6 +3,7 @@
 import { rm } from "node:fs/promises";
 import { build } from "esbuild";
 
+const pages = ["adapter", "dashboard", "panel"].map((page) => `${page}/index.html`);
 const common = { bundle: true, sourcemap: true, logLevel: "warning" };
 
 if (process.argv[2] === "test") {
@@ -19,7 +20,7 @@ if (process.argv[2] === "test") {
 } else {
   await build({
     ...common,
-    entryPoints: ["adapter/index.html", "adapter/main.ts"],
+    entryPoints: ["adapter/main.ts", "dashboard/sw.ts", "dashboard/main.tsx", "panel/main.tsx", ...pages],
     loader: { ".html": "copy" },
     outbase: ".",
     outdir: "dist",
