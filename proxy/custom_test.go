@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/Shopify/toxiproxy/v2/stream"
@@ -61,7 +62,7 @@ type copyToxic struct{}
 func (*copyToxic) Pipe(stub *toxics.ToxicStub) {
 	reader := stream.NewChanReader(stub.Input)
 	reader.SetInterrupt(stub.Interrupt)
-	if _, err := io.CopyBuffer(stream.NewChanWriter(stub.Output), reader, make([]byte, 1<<20)); err == nil {
+	if _, err := io.CopyBuffer(stream.NewChanWriter(stub.Output), reader, make([]byte, 32<<10)); err == nil {
 		stub.Close()
 	}
 }
@@ -111,4 +112,19 @@ func TestToxiproxysOwnToxicsRunAsCustomOnes(t *testing.T) {
 	eventually(t, func() bool { return w.Fired("their_timeout") == 1 })
 	w.ClearToxics()
 	untilClosed(t, client, "")
+}
+
+func TestCustomToxicGetsChunksThatItsReaderCanHold(t *testing.T) {
+	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
+		w.add(toxic("label", attrs{"label": "#"}))
+		client, server := w.connect()
+		send(t, server, strings.Repeat("x", 100_000))
+		server.Close()
+		got, err := io.ReadAll(client)
+		require.NoError(t, err)
+		assert.Equal(t, 100_000, strings.Count(string(got), "x"))
+		for chunk := range strings.SplitSeq(string(got), "#") {
+			assert.LessOrEqual(t, strings.Count(chunk, "x"), 32<<10)
+		}
+	})
 }

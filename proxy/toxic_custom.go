@@ -5,6 +5,10 @@ import (
 	"github.com/Shopify/toxiproxy/v2/toxics"
 )
 
+// customChunk is the most that Toxiproxy hands a toxic at once. Its ChanReader
+// loses bytes when a chunk is larger than the buffer that it is read into.
+const customChunk = 32 << 10
+
 // custom runs a toxic that was written for Toxiproxy and registered with
 // toxics.Register. Those block on channels, so each gets a bridge.
 type custom struct {
@@ -26,7 +30,7 @@ func (t *custom) run(s *stage) {
 	}
 	b := s.state.(*bridge)
 	if buffered, ok := t.toxic.(toxics.BufferedToxic); ok {
-		s.in.limit = max(stageLimit, buffered.GetBufferSize()*32<<10) // counted in Toxiproxy's chunks
+		s.in.limit = max(stageLimit, buffered.GetBufferSize()*customChunk)
 	}
 	if b.collect() {
 		s.stop(hangUp)
@@ -158,7 +162,7 @@ func (b *bridge) choices(t *custom) (input, output chan *stream.StreamChunk, int
 		return nil, output, b.stub.Interrupt
 	}
 	if b.offered == nil && !s.in.empty() {
-		if next := s.in.pop(); next.end != notEnded {
+		if next := s.in.take(customChunk); next.end != notEnded {
 			b.closeInput(next.end)
 		} else {
 			s.fire()
