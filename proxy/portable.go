@@ -30,7 +30,9 @@ func (d *portableDriver) stop() error {
 func (d *portableDriver) accept(p *Proxy, upstream string) {
 	for {
 		client, err := d.listener.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
 			select {
 			case <-d.stopped:
 				return

@@ -38,9 +38,7 @@ func TestReplyFollowsHalfClose(t *testing.T) {
 				_, _ = server.Write(request)
 				server.Close()
 			}()
-			got, err := io.ReadAll(client)
-			require.NoError(t, err)
-			require.True(t, bytes.Equal(data, got), "%d bytes came back as %d", size, len(got))
+			requireAll(t, client, data)
 			total += int64(size)
 		}
 		eventually(t, func() bool { return w.Stats().Connections == 0 })
@@ -67,11 +65,9 @@ func TestResetFollowsTheBytesBeforeIt(t *testing.T) {
 
 func TestResetWaitsForASlowReader(t *testing.T) {
 	eachDriver(t, func(t *testing.T, config proxy.Config) {
-		w := newWorld(t, config, toxic("latency", attrs{"latency": 3_600_000}))
+		w, data := newWorld(t, config), noise(8<<20)
 		client, server := w.connect()
-		data := noise(8 << 20)
-		send(t, server, string(data))
-		eventually(t, func() bool { return w.Stats().Downstream.Received == int64(len(data)) })
+		holdBulk(w, server, data)
 		require.NoError(t, server.SetLinger(0))
 		server.Close()
 		w.ClearToxics()

@@ -71,7 +71,9 @@ func (s *nativeSocket) read(mayPipe bool) (chunk, error) {
 	if n > 0 {
 		s.readable = n == bufferSize || s.moreThanData
 		s.bulk = n >= spliceFrom
-		s.pipe = nil // if it was in use, it is full
+		if s.pipe != nil && s.pipe.held >= pipeSize {
+			s.pipe = nil // it is full, so the next splice takes another
+		}
 		return chunk{size: n, data: b[:n], buffer: b}, nil
 	}
 	buffers.Put(b)

@@ -188,3 +188,12 @@ func TestAReaderThatStopsHoldsUpTheWriter(t *testing.T) {
 		assert.Less(t, w.Stats().Downstream.Received, int64(1<<20))
 	})
 }
+
+func TestDelayLinesShareABudget(t *testing.T) {
+	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
+		w.add(toxic("latency", attrs{"latency": 100}))
+		w.SpendDelayBudget()
+		client, server := w.connect()
+		assert.Equal(t, 400*ms, crossing(t, server, client, string(noise(1<<20))), "a window of 256 KiB")
+	})
+}
