@@ -2,7 +2,6 @@ package proxy_test
 
 import (
 	"fmt"
-	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
@@ -12,7 +11,7 @@ import (
 
 // The first reply is cut off, and the retry gets through.
 func Example() {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "saved") }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "saved") }))
 	defer server.Close()
 
 	p, err := proxy.Start(proxy.Config{Upstream: server.Listener.Addr().String()})
