@@ -15,9 +15,9 @@ linters:
       # Imports run one way: internal, suites, scenarios, then fakeserver and proxy.
       rules:
         public-packages:
-          files: ["**/suites/**", "**/scenarios/**", "**/fakeserver/**", "**/proxy/**", "**/reference/**", "!$test"]
+          files: ["**/suites/**", "**/scenarios/**", "**/fakeserver/**", "**/proxy/**", "**/reference/**", "!**/suites/deadzonetest/**", "!$test"]
           deny:
-            - {pkg: github.com/deadzone/deadzone/internal, desc: only the command imports internal}
+            - {pkg: github.com/deadzone/deadzone/internal, desc: only the command and suites/deadzonetest import internal}
         below-suites:
           files: ["**/scenarios/**", "**/fakeserver/**", "**/proxy/**", "**/reference/**", "!$test"]
           deny:

@@ -37,6 +37,7 @@ var actions = map[Action]action{
 	DoHoldReply:      {run: holdReply, delivers: true, drops: true, holds: true},
 	DoDeliverTwice:   {run: deliverTwice, delivers: true},
 	DoDeliverLate:    {run: deliverLate, delivers: true, drops: true, holds: true},
+	DoOnlyOnce:       {run: onlyOnce, delivers: true},
 }
 
 func pass(x *exchange) { x.send(x.deliver()) }
@@ -129,4 +130,15 @@ func deliverTwice(x *exchange) {
 	reply := x.deliver()
 	x.deliver()
 	x.send(reply)
+}
+
+// onlyOnce delivers the first request that the fault meets, and answers the rest with its reply.
+func onlyOnce(x *exchange) {
+	s := x.scripted
+	if x.firing == 1 {
+		s.firstReply = x.deliver()
+		close(s.firstAnswered)
+	}
+	<-s.firstAnswered
+	x.send(s.firstReply)
 }

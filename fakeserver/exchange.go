@@ -18,6 +18,7 @@ type exchange struct {
 	fault Fault
 	// scripted is where fault came from; nil if the request met none.
 	scripted *scripted
+	firing   int // which of its firings this is, from 1
 	// attempt is written only by this exchange, and only under fake.mu.
 	attempt *Attempt
 }
@@ -80,7 +81,7 @@ func (x *exchange) admit(a *Attempt, read dialect.Request, faultable bool) {
 			a.Token = f.tokens.borneBy(x.r)
 		}
 		if s := f.choose(x.r, a); s != nil {
-			x.scripted, x.fault, a.Fault = s, s.Fault, &s.Fault
+			x.scripted, x.firing, x.fault, a.Fault = s, s.fired, s.Fault, &s.Fault
 		}
 		if actions[x.fault.Do].delivers {
 			f.writes.addDeliveries(a.Writes, 1)

@@ -66,6 +66,7 @@ const (
 	DoHoldReply      Action = "hold-reply"
 	DoDeliverTwice   Action = "deliver-twice"
 	DoDeliverLate    Action = "deliver-late"
+	DoOnlyOnce       Action = "only-once"
 )
 
 // Choices lists every action.
@@ -158,6 +159,11 @@ func (f Fault) Validate() error {
 		return fmt.Errorf("path %q: %w", f.Path, badPattern)
 	}
 	return f.Wording.Validate()
+}
+
+// Lasts reports whether only Heal or Release is sure to end the fault's hold on a client.
+func (f Fault) Lasts() bool {
+	return f.Times == Always || f.Chance > 0 && f.Times == 0 || actions[f.Action()].holds
 }
 
 // String names the action, and its status if it has one.

@@ -12,6 +12,10 @@ type scripted struct {
 	fired   int
 	retired bool
 	dropped bool // it was a hold, and what it held was dropped
+
+	// For only-once.
+	firstAnswered chan struct{}
+	firstReply    Reply
 }
 
 func (s *scripted) spent() bool {
@@ -34,7 +38,7 @@ func (f *Fake) Script(faults ...Fault) error {
 	defer f.mu.Unlock()
 	for _, fault := range faults {
 		fault.Do = fault.Action()
-		f.script = append(f.script, &scripted{Fault: fault})
+		f.script = append(f.script, &scripted{Fault: fault, firstAnswered: make(chan struct{})})
 	}
 	return nil
 }

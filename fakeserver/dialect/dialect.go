@@ -146,3 +146,12 @@ func Lookup(document []byte, path string) gjson.Result {
 func dotted(path string) string {
 	return strings.TrimPrefix(indexInBrackets.ReplaceAllString(strings.TrimPrefix(path, "$"), ".$1"), ".")
 }
+
+// Plain returns a body decompressed and, if it is JSON, less its volatile fields.
+func (d *Dialect) Plain(header http.Header, body []byte) []byte {
+	if plain, err := Decompress(header, body); err == nil {
+		body = plain
+	}
+	tree, _ := ParseJSON(body)
+	return d.content(tree, body)
+}

@@ -30,6 +30,8 @@ func Main(args []string) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
+		runCommand(),
+		listCommand(),
 		adapterCommand(),
 		demoCommand(),
 		serveCommand(),

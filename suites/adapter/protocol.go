@@ -2,7 +2,11 @@
 // and what a Go program needs to speak it. docs/adapter.md is its manual.
 package adapter
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+)
 
 // The operations. Start, write and status go to every client; the others only
 // to one that lists the capability they belong to.
@@ -100,4 +104,14 @@ type Conflict struct {
 	Field  string          `json:"field"`
 	Mine   json.RawMessage `json:"mine"`
 	Theirs json.RawMessage `json:"theirs"`
+}
+
+// ParseReply reads a client's reply, and says which field is wrong if one is.
+func ParseReply(text []byte) (Reply, error) {
+	var reply Reply
+	err := json.Unmarshal(text, &reply)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return reply, fmt.Errorf("its reply has a JSON %s where %s is expected, in %.200s", wrong.Value, wrong.Type, text)
+	}
+	return reply, err
 }

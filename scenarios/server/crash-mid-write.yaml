@@ -1,0 +1,12 @@
+name: crash-mid-write
+about: The server is killed again and again in the middle of a stream of writes.
+subject: server
+level: durable
+race: true
+steps:
+  - repeat:
+      times: 8
+      steps:
+        - crash: w
+        - launch: server
+  - send: w#

@@ -1,0 +1,41 @@
+package strictyaml
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const longestWord = 100
+
+// Nearest returns the valid word that is most like word, and whether it is
+// near enough to be a slip of the fingers.
+func Nearest(word string, valid []string) (nearest string, near bool) {
+	word = strings.ToLower(word[:min(len(word), longestWord)])
+	least := math.MaxInt
+	for _, candidate := range valid {
+		distance := levenshtein.ComputeDistance(word, strings.ToLower(candidate))
+		if len(word) > 2 && strings.HasPrefix(candidate, word) {
+			distance = min(distance, 2)
+		}
+		if distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return nearest, least <= 2
+}
+
+// Unknown is the error for a word that is not among the valid ones. It suggests
+// the nearest or, if none is near and they are few, lists them.
+func Unknown(what, word string, valid []string) error {
+	const longestList = 24
+	switch nearest, near := Nearest(word, valid); {
+	case len(valid) == 0:
+		return fmt.Errorf("unknown %s: %.*q", what, longestWord, word)
+	case near || len(valid) > longestList:
+		return fmt.Errorf("unknown %s: %.*q; did you mean %q?", what, longestWord, word, nearest)
+	}
+	return fmt.Errorf("unknown %s: %.*q; the choices are %s", what, longestWord, word, strings.Join(valid, ", "))
+}

@@ -1,0 +1,49 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/deadzone/deadzone/scenarios"
+)
+
+// expect: a scenario's own expectations. If the steps broke off or the history
+// is in doubt, the story that they are about was not told.
+func expect(t *trial) {
+	patterns := slices.Sorted(maps.Keys(t.h.Expect))
+	for _, w := range t.writes {
+		for _, pattern := range patterns {
+			if scenarios.Matches(pattern, w.Name) {
+				expectOf(t, w, t.h.Expect[pattern])
+			}
+		}
+	}
+}
+
+func expectOf(t *trial, w *write, want scenarios.Expectation) {
+	const remedyQueue = "Accept a write as soon as it is stored, with or without a network. A client that stays strictly online should claim client.level: retry-safe."
+	const remedy = "Compare the timeline with what the scenario expects."
+	switch shown := t.ending(w); {
+	case want.Queued && w.Blocked:
+		t.violate(w, seen(w.Made), remedyQueue, "write %s was not accepted while the network was down", w.Name)
+	case w.Refusal != "" && (want.Queued || len(w.attempts) == 0 && want.Applied != nil && *want.Applied > 0):
+		t.violate(w, seen(w.Answered), remedyQueue, "write %s was refused: %s", w.Name, clip(w.Refusal))
+	case !t.finished() || len(t.h.Stalls) > 0 || len(t.Doubts) > 0 || w.InDoubt:
+	case want.Applied != nil && t.effectsOf(w) != *want.Applied:
+		t.violate(w, t.atEnd().timed(), remedy, "write %s should take effect %s, and did so %s", w.Name, times(*want.Applied), times(t.effectsOf(w)))
+	case want.Status == "" || shown == "" || shown == want.Status:
+	case want.Status != scenarios.Unsent || shown != scenarios.Pending && shown != scenarios.Attention:
+		t.violate(w, t.atEnd().timed(), remedy, "write %s should be shown as %s, and is shown as %s", w.Name, want.Status, shown)
+	}
+}
+
+// effectsOf is w's share of the effects: one if it has twins or was folded into a later write.
+func (t *trial) effectsOf(w *write) int {
+	switch {
+	case len(w.twins) == 1 && w.effects > 0:
+		return w.effects
+	case t.tookEffect(w):
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,82 @@
+package rules
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/history"
+)
+
+// truth is the outcome that each behaviour of the provider makes true.
+var truth = map[scenarios.Provider]string{
+	scenarios.Provider(fakeserver.ProviderAccepts): history.Delivered,
+	scenarios.Provider(fakeserver.ProviderRefuses): history.Failed,
+	scenarios.Provider(fakeserver.ProviderSilent):  history.Unknown,
+	scenarios.ProviderOff:                          history.Disabled,
+}
+
+// notified: the record survives any notification outcome, the outcome is told
+// truly, and unknown is not resent blindly.
+func notified(t *trial) {
+	want := truth[t.h.Terms.Provider]
+	if want == "" {
+		return
+	}
+	for _, w := range t.writes {
+		notices := slices.DeleteFunc(slices.Clone(t.h.Notices), func(n fakeserver.Attempt) bool {
+			return len(t.writes) > 1 && !slices.ContainsFunc(n.Writes, func(carried fakeserver.Write) bool { return carried.Tracer == w.Tracer })
+		})
+		if t.ended(w) && (w.firstSaved() == nil || !w.applied()) {
+			t.violate(w, by(w.lastAttempt()), "Commit the record first, and keep the notification's outcome as a separate fact.",
+				"write %s was not saved and acknowledged when its notification was %s", w.Name, want)
+			continue
+		}
+		if claim := w.find(func(a *attempt) bool { return t.claimsDelivery(a, notices) }); claim != nil {
+			t.violate(w, by(claim), "Let the receipt say only that the write is saved.", "the reply to write %s claims a delivery that the provider had not confirmed", w.Name)
+		}
+		sameKey := len(notices) > 0 && notices[0].Header.Get(dialect.KeyHeader) != "" && !slices.ContainsFunc(notices, func(n fakeserver.Attempt) bool {
+			return n.Header.Get(dialect.KeyHeader) != notices[0].Header.Get(dialect.KeyHeader)
+		})
+		safeToResend := want == history.Failed || t.h.Terms.ProviderDedupes && sameKey
+		if len(notices) > 1 && !safeToResend {
+			t.violate(w, seen(notices[1].Received), "Resend only at an operator's command, or under a key that the provider deduplicates (server.notifications.provider_dedupes).",
+				"the notification for write %s was sent %d times, though the provider had taken the first", w.Name, len(notices))
+		}
+		toldTruly(t, w, want, len(notices), safeToResend)
+	}
+}
+
+func toldTruly(t *trial, w *write, want string, notices int, safeToResend bool) {
+	const remedy = "Store the outcome as disabled, pending, delivered, failed or unknown. A timeout is unknown, not failed."
+	var last *history.Outcome
+	for i := range t.h.Outcomes {
+		if o := &t.h.Outcomes[i]; o.Write == w.Name && (last == nil || last.State == want || last.State == history.Pending || last.State == history.Unknown) {
+			last = o // the first false word stands, even if it is later put right
+		}
+	}
+	switch {
+	case last == nil || !t.finished():
+	case last.State == history.Pending && safeToResend && notices > 1: // it is still trying, as it may
+	case last.State != want:
+		when := seen(last.At)
+		when.isTimed = last.State == history.Unknown || last.State == history.Pending
+		t.violate(w, when, remedy, "the notification for write %s is told as %q, and the truth is %q", w.Name, last.State, want)
+	case notices == 0 && want != history.Disabled:
+		t.violate(w, seen(last.At), remedy, "the notification for write %s is told as %q, but it was never sent", w.Name, last.State)
+	}
+}
+
+var deliveryFlag = regexp.MustCompile(`(?i)"(notified|delivered|(email|notification)_?(sent|delivered))"\s*:\s*true`)
+
+func (t *trial) claimsDelivery(a *attempt, notices []fakeserver.Attempt) bool {
+	if !a.Saved() || !deliveryFlag.Match(a.Server.Body) && !strings.Contains(strings.ReplaceAll(string(a.Server.Body), " ", ""), `:"`+t.h.Terms.DeliveredWord+`"`) {
+		return false
+	}
+	return !slices.ContainsFunc(notices, func(n fakeserver.Attempt) bool {
+		return n.Reply != nil && n.Reply.Meaning == dialect.Saved && n.Reply.At.Before(a.Server.At)
+	})
+}

@@ -1,0 +1,64 @@
+package rules
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+)
+
+// Locked reports whether a server's reply may mean that the key is in use.
+// Servers word that in their own ways, so only a later try can tell.
+func Locked(reply *fakeserver.Reply) bool {
+	return reply != nil && (reply.Status == http.StatusConflict || reply.Status == http.StatusLocked) && reply.Meaning != dialect.Conflicted && reply.Meaning != dialect.Saved
+}
+
+// Retryable reports whether a server's reply, or the lack of one, calls for another try.
+func Retryable(reply *fakeserver.Reply) bool {
+	return reply == nil || reply.Meaning == dialect.Retry || Locked(reply)
+}
+
+// recovers: no key stays in progress, or is spent by an attempt that never completed.
+func recovers(t *trial) {
+	for _, w := range t.writes {
+		switch last := w.lastAttempt(); {
+		case !t.ended(w):
+		case w.Stuck:
+			t.violate(w, by(last).timed(), "Hold a key's lock in the transaction that commits it, or give the lock an expiry. If it takes longer by design, set server.timing.lock_ms.",
+				"write %s still got %s after lock_ms, %d ms, had passed", w.Name, statusOf(last), t.h.Terms.Lock.Milliseconds())
+		case w.firstSaved() != nil || w.Route != "" || len(t.sharingKey(w)) > 0 || !w.eldest():
+		case w.find(func(a *attempt) bool { return Retryable(a.Server) }) != nil:
+			t.violate(w, by(last), "Record a key only with a completed write, so that an attempt which breaks off leaves nothing behind.",
+				"write %s was refused with %s, because an attempt that never completed had used up its key", w.Name, statusOf(last))
+		default:
+			t.Doubts = append(t.Doubts, fmt.Sprintf("the server refused write %s with %s, though nothing was wrong with it; check server.write", w.Name, statusOf(last)))
+		}
+	}
+}
+
+// ended reports whether the harness pursued w as far as it ever will.
+func (t *trial) ended(w *write) bool {
+	last := w.lastAttempt()
+	return t.finished() && last != nil && (w.Stuck || last.Server != nil && last.Server.Meaning != dialect.Retry)
+}
+
+func statusOf(a *attempt) string {
+	if a.Server == nil {
+		return "no reply"
+	}
+	return strconv.Itoa(a.Server.Status)
+}
+
+// sharingKey lists the other writes that have w's key.
+func (t *trial) sharingKey(w *write) []*write {
+	return slices.DeleteFunc(slices.Clone(t.byKey[w.Key]), func(other *write) bool { return other == w })
+}
+
+// rivals lists the other writes of w's user that have w's key.
+func (t *trial) rivals(w *write) []*write {
+	return slices.DeleteFunc(t.sharingKey(w), func(other *write) bool { return (other.User == scenarios.Ben) != (w.User == scenarios.Ben) })
+}

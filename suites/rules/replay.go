@@ -1,0 +1,94 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+)
+
+const remedyReplay = "Store the status, headers and body with the key, in the transaction that commits the effect, and answer every retry with them."
+
+// replay: a retry gets a 2xx with the original Location and the original body's data.
+func replay(t *trial) {
+	for _, w := range t.writes {
+		if w.Route == scenarios.NaturalRoute {
+			continue // its retries come under other keys, so a refusal is fair
+		}
+		original := t.original(w)
+		if original == nil {
+			if last := w.lastAttempt(); w.applied() && len(w.twins) == 1 && t.ended(w) && last.Server != nil && len(t.sharingKey(w)) == 0 && w.Route == "" {
+				t.violate(w, by(last), remedyReplay, "write %s took effect, but its retry got %d and not the original reply", w.Name, last.Server.Status)
+			}
+			continue
+		}
+		if lack := t.lacks(w, original.Server); lack != "" && len(w.attempts) > 1 && original != w.attempts[0] {
+			t.violate(w, by(original), remedyReplay, "attempt %d of write %s got a %d without %s, which a first reply has", original.number, w.Name, original.Server.Status, lack)
+			continue
+		}
+		for _, a := range w.attempts {
+			if how := t.departure(w, original, a); how != "" {
+				t.violate(w, by(a), remedyReplay+" If a field is meant to differ, list it under server.volatile in deadzone.yaml.", "attempt %d of write %s %s", a.number, w.Name, how)
+				break
+			}
+		}
+	}
+}
+
+// original is the reply that the others must repeat. Of replies that raced, it
+// is the plainest complete one, since a replay may add to it but not take away.
+func (t *trial) original(w *write) *attempt {
+	first := w.firstSaved()
+	if first == nil {
+		return nil
+	}
+	raced := slices.DeleteFunc(slices.Clone(w.attempts), func(a *attempt) bool { return !a.Saved() || a.Received.After(first.Server.At) })
+	return slices.MinFunc(raced, func(a, b *attempt) int {
+		return cmp.Or(min(1, len(t.lacks(w, a.Server)))-min(1, len(t.lacks(w, b.Server))), len(a.Server.Body)-len(b.Server.Body))
+	})
+}
+
+// lacks names something that every clean reply had and that this one has not.
+func (t *trial) lacks(w *write, reply *fakeserver.Reply) string {
+	clean := t.h.Terms.CleanReply
+	switch {
+	case w.Route != "":
+		return ""
+	case clean.Location && reply.Header.Get("Location") == "":
+		return "a Location"
+	case clean.Body && len(reply.Body) == 0:
+		return "a body"
+	}
+	fields := dialect.Lookup(reply.Body, "$").Map()
+	for _, name := range clean.Fields {
+		if _, present := fields[name]; !present {
+			return "the field " + name
+		}
+	}
+	return ""
+}
+
+// departure says how a's reply fails to repeat the original; empty if it does,
+// or if it only asked for another try.
+func (t *trial) departure(w *write, original, a *attempt) string {
+	if a == original || a.Server == nil || a.Key != original.Key {
+		return ""
+	}
+	if !a.Saved() {
+		if Retryable(a.Server) && (a != w.lastAttempt() || !w.Stuck) {
+			return ""
+		}
+		return "got " + statusOf(a) + " and not the original reply"
+	}
+	if was, is := original.Server.Header.Get("Location"), a.Server.Header.Get("Location"); was != "" && is != was {
+		return "got a reply in which " + Difference{Path: "Location", Before: was, After: is}.String()
+	}
+	for _, d := range Differences(string(original.Server.Body), string(a.Server.Body), t.h.Terms.ReplyVolatile...) {
+		if d.Before != "" {
+			return "got a reply in which " + d.String()
+		}
+	}
+	return ""
+}

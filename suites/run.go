@@ -1,0 +1,172 @@
+package suites
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/report"
+	"github.com/deadzone/deadzone/suites/rules"
+)
+
+// mostReruns bounds how often a starved scenario is run again.
+const mostReruns = 2
+
+// Run runs one scenario, of a subject that the suite was opened for. Calls may overlap.
+func (s *Suite) Run(ctx context.Context, scenario *scenarios.Scenario, seed int64) report.Result {
+	began := time.Now()
+	result := report.Result{Scenario: scenario.Name, About: scenario.About, Subject: scenario.Subject, Level: scenario.Level, Race: scenario.Race, Violations: []report.Violation{}}
+	plan, err := scenario.Plan()
+	var h *history.History
+	switch skip := s.skip(scenario, plan); {
+	case err != nil:
+		result.Verdict, result.Reason = report.Error, err.Error()
+	case skip != "":
+		result.Verdict, result.Reason = report.Skip, skip
+	case s.calibrations[scenario.Subject] == nil:
+		result.Verdict, result.Reason = report.Error, report.SetUpFailed
+	default:
+		for blank := result; ctx.Err() == nil; {
+			var starved string
+			result, h, starved = s.runOnce(ctx, blank, scenario, plan, seed)
+			if starved == "" || len(blank.Notes) == mostReruns {
+				break
+			}
+			blank.Notes = append(blank.Notes, "run again, because "+starved)
+		}
+		if s.options.Again != nil {
+			result.Again = s.options.Again(scenario, seed)
+		}
+	}
+	if ctx.Err() != nil && (result.Verdict == "" || result.Verdict == report.Error) {
+		result.Verdict, result.Reason, result.Timeline, result.Logs = report.Skip, context.Cause(ctx).Error(), nil, nil
+	}
+	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
+	result.DurationMS = time.Since(began).Milliseconds()
+	s.secrets(h).Redact(&result)
+	result.Scenario = scenario.Name // reports are merged and compared by it
+	return result
+}
+
+// runOnce also says why the machine, rather than the target, may be to blame for a bad result.
+func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *scenarios.Scenario, plan []scenarios.Step, seed int64) (_ report.Result, _ *history.History, starved string) {
+	// Each scenario has its own stream of chance, the same whatever else runs.
+	name := fnv.New64a()
+	name.Write([]byte(scenario.Name))
+	w, err := s.newWorld(ctx, scenario, plan, seed^int64(name.Sum64()>>1))
+	if err != nil {
+		result.Verdict, result.Reason = report.Error, err.Error()
+		return result, nil, ""
+	}
+	lostBefore := s.starvation.total()
+	missed, err := w.play(*s.calibrations[scenario.Subject])
+	h := w.snapshot()
+	w.close()
+
+	judgement := rules.Judge(h)
+	problems := slices.Concat(judgement.Doubts, missed)
+	if err != nil {
+		problems = []string{err.Error()}
+	}
+	result.Unobserved, result.Timeline = judgement.Unobserved, report.Timeline(h, judgement)
+	for _, v := range judgement.Violations {
+		result.Violations = append(result.Violations, report.Violation{Violation: v})
+	}
+	switch {
+	case len(judgement.Violations) > 0:
+		result.Verdict, result.Logs = report.Fail, w.logs()
+		if err != nil {
+			result.Notes = append(result.Notes, "it did not run to its end: "+err.Error())
+		}
+	case len(problems) > 0:
+		result.Verdict, result.Reason, result.Logs = report.Error, strings.Join(problems, "; "), w.logs()
+		result.Missed = err == nil && len(judgement.Doubts) == 0
+	default:
+		result.Verdict = report.Pass
+	}
+
+	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
+	certain := slices.ContainsFunc(judgement.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
+	if result.Verdict == report.Pass || certain || err != nil {
+		return result, h, ""
+	}
+	return result, h, starvationIn(h, s.starvation.total()-lostBefore)
+}
+
+// play runs the scenario to its end, and returns the scripted trouble that never happened.
+func (w *world) play(c calibration) (missed []string, err error) {
+	if w.scenario.Subject == scenarios.Server {
+		r, err := w.newServerRun(c)
+		if err == nil {
+			err = r.play()
+		}
+		return r.missed, err
+	}
+	r, err := w.newClientRun(c)
+	if err == nil {
+		err = r.play()
+	}
+	if err != nil && w.ctx.Err() == nil && w.servers[scenarios.TheServer] != nil {
+		// A duplicate effect outranks the error, so look for one. If this fails too, err stands.
+		_ = w.probe(c.viewers)
+	}
+	return r.missed, err
+}
+
+// starvationIn looks for signs that the machine was too slow for the scenario's timing.
+func starvationIn(h *history.History, lost time.Duration) string {
+	timeout := config.Millis(h.Terms.Timing.TimeoutMS)
+	if lost > max(timeout/2, 100*time.Millisecond) {
+		return fmt.Sprintf("the machine was too busy to run deadzone for %s", lost.Round(time.Millisecond))
+	}
+	for _, a := range h.Attempts {
+		lingers := a.Fault != nil && (a.Fault.For > 0 || !a.Held.IsZero())
+		if timeout > 0 && a.Kind != fakeserver.KindOther && a.Reply != nil && !lingers && a.Reply.At.Sub(a.Received) > timeout*3/4 {
+			return fmt.Sprintf("a reply took %s, too near the client's timeout", a.Reply.At.Sub(a.Received).Round(time.Millisecond))
+		}
+	}
+	return ""
+}
+
+func (w *world) logs() (logs []report.Log) {
+	for _, log := range []report.Log{{Of: scenarios.Client, Lines: w.clientLog.lines()}, {Of: scenarios.Server, Lines: w.serverLog.lines()}} {
+		if len(log.Lines) > 0 {
+			logs = append(logs, log)
+		}
+	}
+	return logs
+}
+
+// secrets knows the config's credentials, and those that crossed the wire in h.
+func (s *Suite) secrets(h *history.History) *report.Secrets {
+	secrets := new(report.Secrets)
+	server := s.target.Config.Server
+	for _, headers := range append(slices.Clone(server.Users), server.Rotated) {
+		for name, value := range headers {
+			secrets.AddCredential(name, value)
+		}
+	}
+	for route := range routeSettings {
+		if request := server.Route(route); request != nil {
+			for name, value := range request.Headers {
+				secrets.AddHeader(name, value)
+			}
+		}
+	}
+	if h != nil {
+		for _, a := range h.Attempts {
+			secrets.AddHeaders(a.Header)
+			if a.Server != nil {
+				secrets.AddHeaders(a.Server.Header)
+			}
+		}
+	}
+	return secrets
+}

@@ -1,0 +1,201 @@
+package suites
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/history"
+)
+
+// serverRun is one run of a server scenario, in which the harness is the client.
+type serverRun struct {
+	*world
+	calibration calibration
+	streamed    atomic.Int64 // numbers the writes of crash steps
+	missed      []string
+
+	// Guarded by world.mu.
+	attemptsOf map[string][]int          // by write: indexes into the history's attempts
+	firstTo    map[string]*history.Write // by entity
+	keyHolders map[string]int            // how many writes of one user have a key
+	stuck      bool
+}
+
+func (w *world) newServerRun(c calibration) (*serverRun, error) {
+	r := &serverRun{world: w, calibration: c, attemptsOf: map[string][]int{}, firstTo: map[string]*history.Write{}, keyHolders: map[string]int{}}
+	server := w.cfg.Server
+	w.h.Terms = history.Terms{Probe: c.probe, CleanReply: c.reply, ReplyVolatile: server.Volatile, Lock: server.Timing.Lock(), Provider: w.scenario.Start.Provider}
+	if n := server.Notifications; n != nil {
+		w.h.Terms.ProviderDedupes, w.h.Terms.DeliveredWord = n.ProviderDedupes, n.Word(history.Delivered)
+	}
+	if provider := w.scenario.Start.Provider; provider != "" && provider != scenarios.ProviderOff {
+		if err := r.startProvider(fakeserver.Provider(provider)); err != nil {
+			return r, err
+		}
+	}
+	err := w.launchServer(scenarios.TheServer)
+	w.record(func(h *history.History) { h.Start = w.now() })
+	return r, err
+}
+
+func (r *serverRun) startProvider(behaviour fakeserver.Provider) error {
+	provider, err := fakeserver.Start(fakeserver.Config{
+		Dialect: r.ownDialect(dialect.Dialect{}), Listen: r.suite.network.Listen, Now: r.now,
+		Observe: func(a fakeserver.Attempt) {
+			r.record(func(h *history.History) {
+				if a.ID > len(h.Notices) {
+					h.Notices = append(h.Notices, a)
+				}
+				h.Notices[a.ID-1] = a
+			})
+		},
+	})
+	if err != nil {
+		return err
+	}
+	r.onClose(provider.Close)
+	r.notifyURL = provider.URL() + "/notify"
+	return provider.Script(behaviour.Fault())
+}
+
+func (r *serverRun) play() error {
+	for _, step := range r.plan {
+		if err := cmp.Or(r.step(step), context.Cause(r.ctx), r.serverFailure()); err != nil {
+			return err
+		}
+		// Each further step would wait out the same lock, and show nothing new.
+		if read(r.world, func() bool { return r.stuck }) {
+			r.record(func(h *history.History) { h.Stalls = append(h.Stalls, history.Stall{At: r.now()}) })
+			break
+		}
+	}
+	return r.ending()
+}
+
+func (r *serverRun) step(s scenarios.Step) error {
+	switch {
+	case s.Send != nil:
+		return r.send(*s.Send)
+	case s.Burst != nil:
+		return r.burst(s.Burst)
+	case s.Crash != "":
+		return r.crash(s.Crash)
+	case s.Kill != "":
+		r.killServer(s.Kill)
+	case s.Launch != "":
+		return r.relaunchServer(s.Launch)
+	case s.Wait != nil && s.Wait.Until == scenarios.Quiet:
+		return r.sleep(r.cfg.Server.Timing.Notify())
+	case s.Wait != nil:
+		return r.awaitOutcomes(r.matching(s.Wait.Write))
+	case s.Pause > 0:
+		return r.sleep(time.Duration(s.Pause))
+	}
+	return nil
+}
+
+// crash keeps several writes in flight, so that one is likely to be at every
+// stage of its life when the kill lands, a seeded moment after a seeded number of them.
+func (r *serverRun) crash(name string) error {
+	const streams = 8
+	var acknowledged atomic.Int64
+	target, jitter := int64(streams+r.chance.IntN(2*streams)), time.Duration(r.chance.Int64N(int64(r.calibration.latency+time.Millisecond)))
+	ripe := make(chan struct{})
+	ripen := sync.OnceFunc(func() { close(ripe) })
+	var dying atomic.Bool
+	var streaming sync.WaitGroup
+	for range streams {
+		streaming.Go(func() {
+			defer ripen()
+			for !dying.Load() && r.ctx.Err() == nil {
+				shot := scenarios.Send{Write: name + strconv.FormatInt(r.streamed.Add(1), 10)}
+				if reply, err := r.attempt(r.write(shot), shot, nil); err != nil || reply == nil {
+					return
+				}
+				if acknowledged.Add(1) == target {
+					ripen()
+				}
+			}
+		})
+	}
+	<-ripe
+	err := cmp.Or(r.sleep(jitter), r.serverFailure())
+	dying.Store(true)
+	r.killServer(scenarios.TheServer)
+	streaming.Wait()
+	return err
+}
+
+// ending retries whatever has no final reply yet, and then reads the effects.
+func (r *serverRun) ending() error {
+	if r.servers[scenarios.TheServer] == nil {
+		if err := r.relaunchServer(scenarios.TheServer); err != nil {
+			return err
+		}
+	}
+	writes := r.matching(fakeserver.AnyWrite)
+	if err := each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, true) }); err != nil {
+		return err
+	}
+	settle := config.Millis(r.cfg.Server.Timing.SettleMS)
+	if r.scenario.Start.Provider != "" {
+		settle = max(settle, r.cfg.Server.Timing.Notify())
+	}
+	if err := r.sleep(settle); err != nil {
+		return err
+	}
+	if r.scenario.Start.Provider != "" {
+		if err := r.awaitOutcomes(writes); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(r.probe(r.calibration.viewers), r.serverFailure()); err != nil {
+		return err
+	}
+	r.record(func(h *history.History) { h.Finished = r.now() })
+	return nil
+}
+
+// awaitOutcomes asks what became of each write's notification until it is no longer pending.
+func (r *serverRun) awaitOutcomes(writes []*history.Write) error {
+	n := r.cfg.Server.Notifications
+	since := r.suite.starvation.mark(time.Now())
+	for _, w := range writes {
+		if !slices.ContainsFunc(r.attempts(w), func(a history.Attempt) bool { return a.Saved() }) {
+			continue
+		}
+		values := map[string]string{"entity": w.Entity, "tracer": w.Tracer}
+		for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+			late := r.suite.starvation.remaining(since, 2*r.cfg.Server.Timing.Notify()) <= 0
+			reply, err := r.fetch(w.User, config.Request{Method: http.MethodGet, Path: n.Get}, values)
+			if err != nil {
+				return fmt.Errorf("server.notifications.get failed: %w", err)
+			}
+			state := dialect.Lookup(reply.Body, config.Fill(n.JSON, func(name string) string { return values[name] }))
+			if !state.Exists() && late {
+				r.missed = append(r.missed, fmt.Sprintf("server.notifications.json finds nothing in the reply %s", describeReply(reply)))
+				break
+			}
+			outcome := history.Outcome{At: r.now(), Write: w.Name, State: n.State(state.String())}
+			if state.Exists() && (outcome.State != history.Pending || late) {
+				r.record(func(h *history.History) { h.Outcomes = append(h.Outcomes, outcome) })
+				break
+			}
+			if err := r.sleep(pause); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

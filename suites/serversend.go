@@ -1,0 +1,275 @@
+package suites
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/rules"
+)
+
+// each runs f on a few items at a time: enough to overlap their waits, and too few to overflow a small listen queue.
+func each[T any](items []T, f func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(4)
+	for _, item := range items {
+		group.Go(func() error { return f(item) })
+	}
+	return group.Wait()
+}
+
+// write returns the write that a send names, and makes it at its first mention.
+func (r *serverRun) write(s scenarios.Send) *history.Write {
+	if w := read(r.world, func() *history.Write { return r.byName[s.Write] }); w != nil {
+		return w
+	}
+	return r.newWrite(s.Write, s.Entity, s.Like, func(w *history.Write) {
+		w.User, w.Route, w.Key = scenarios.Ana, s.Route, uuid.NewString()
+		if s.As == scenarios.Ben {
+			w.User = scenarios.Ben
+		}
+		if holder := r.byName[s.KeyOf]; holder != nil {
+			w.Key = holder.Key
+		}
+		r.keyHolders[string(w.User)+w.Key]++
+		if r.firstTo[w.Entity] == nil {
+			r.firstTo[w.Entity] = w
+		}
+	})
+}
+
+func (r *serverRun) attempts(w *history.Write) []history.Attempt {
+	return read(r.world, func() (attempts []history.Attempt) {
+		for _, i := range r.attemptsOf[w.Name] {
+			attempts = append(attempts, r.h.Attempts[i])
+		}
+		return attempts
+	})
+}
+
+func (r *serverRun) send(s scenarios.Send) error {
+	writes := r.matching(s.Write)
+	if len(writes) == 0 {
+		writes = append(writes, r.write(s))
+	}
+	return each(writes, func(w *history.Write) error {
+		if _, err := r.attempt(w, s, nil); err != nil || s.HangUp != nil || s.Half {
+			return err
+		}
+		return r.pursue(w, s, false)
+	})
+}
+
+// burst sends each request but for its last byte, and then all the last bytes together.
+func (r *serverRun) burst(sends []scenarios.Send) error {
+	var primed sync.WaitGroup
+	var sending errgroup.Group
+	release := make(chan struct{})
+	var writes []*history.Write
+	var shots []func() error
+	for _, s := range sends {
+		w := r.write(s)
+		if !slices.Contains(writes, w) {
+			writes = append(writes, w)
+		}
+		for range max(1, s.Copies) {
+			shots = append(shots, func() error {
+				ready := sync.OnceFunc(primed.Done)
+				defer ready()
+				_, err := r.attempt(w, s, func() {
+					ready()
+					<-release
+				})
+				return err
+			})
+		}
+	}
+	r.chance.Shuffle(len(shots), func(i, j int) { shots[i], shots[j] = shots[j], shots[i] })
+	primed.Add(len(shots))
+	for _, shot := range shots {
+		sending.Go(shot)
+	}
+	// A server that takes one connection at a time can never have them all primed.
+	allPrimed := make(chan struct{})
+	go func() {
+		primed.Wait()
+		close(allPrimed)
+	}()
+	select {
+	case <-allPrimed:
+	case <-time.After(200 * time.Millisecond):
+	}
+	// Give the server a moment to reach the missing byte on every connection.
+	err := r.sleep(min(2*time.Millisecond+r.calibration.latency, 20*time.Millisecond))
+	close(release)
+	if err := cmp.Or(sending.Wait(), err); err != nil {
+		return err
+	}
+	return each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, false) })
+}
+
+func (r *serverRun) request(w *history.Write, s scenarios.Send, key string) (*request, error) {
+	values := map[string]string{"entity": w.Entity, "tracer": w.Tracer, "key": key, "payload": `{"note":"` + w.Tracer + `"}`}
+	if w.Route == scenarios.VersionedRoute {
+		first := r.attempts(read(r.world, func() *history.Write { return r.firstTo[w.Entity] }))
+		if i := slices.IndexFunc(first, func(a history.Attempt) bool { return a.Saved() }); i >= 0 {
+			values["version"] = r.cfg.Server.Versions.In(first[i].Server.Header, first[i].Server.Body)
+		}
+		if values["version"] == "" {
+			return nil, fmt.Errorf("write %s has no version to edit: server.versions finds none in the reply to its entity's first write", w.Name)
+		}
+	}
+	return r.newRequest(cmp.Or(s.Via, scenarios.TheServer), cmp.Or(s.As, w.User), *r.cfg.Server.Route(w.Route), values)
+}
+
+// attempt sends w once, and returns the reply if one came. beforeLastByte, if
+// it is set, is called with all but the last byte sent.
+func (r *serverRun) attempt(w *history.Write, s scenarios.Send, beforeLastByte func()) (*fakeserver.Reply, error) {
+	key := w.Key
+	if s.NewKey {
+		key = uuid.NewString()
+	}
+	req, err := r.request(w, s, key)
+	if err != nil {
+		return nil, err
+	}
+	if r.serverDialect().Key.None {
+		key = ""
+	}
+	var index int
+	r.record(func(h *history.History) {
+		index = len(h.Attempts)
+		r.attemptsOf[w.Name] = append(r.attemptsOf[w.Name], index)
+		carried := fakeserver.Write{Write: dialect.Write{Tracer: w.Tracer, Key: key, Content: string(req.body)}, Number: len(r.attemptsOf[w.Name])}
+		h.Attempts = append(h.Attempts, history.Attempt{Write: w.Name, As: cmp.Or(s.As, w.User), Via: s.Via, Attempt: fakeserver.Attempt{
+			ID: index + 1, Kind: fakeserver.KindWrite, Method: req.http.Method, URL: req.http.URL.RequestURI(), Header: req.http.Header,
+			Writes: []fakeserver.Write{carried}, Received: r.now(), Partial: s.Half,
+		}})
+	})
+	reply, broken := r.exchange(req, s, beforeLastByte, func() {
+		r.record(func(h *history.History) { h.Attempts[index].Forwarded = r.now() })
+	})
+	r.record(func(h *history.History) {
+		a := &h.Attempts[index]
+		a.Server, a.Reply, a.Broken, a.Ended = reply, reply, broken, r.now()
+	})
+	return reply, nil
+}
+
+// exchange returns the reply, or why there is none.
+func (r *serverRun) exchange(req *request, s scenarios.Send, beforeLastByte, leaving func()) (*fakeserver.Reply, string) {
+	conn, hangUp, err := r.dial(req)
+	if err != nil {
+		return nil, "could not connect"
+	}
+	defer hangUp()
+	// A server may answer and close before it has read everything, so a failed write is not the end.
+	rest := req.wire
+	if s.Half {
+		_, _ = conn.Write(rest[:len(rest)-max(1, len(req.body)/2)])
+		_ = r.sleep(min(5*time.Millisecond+r.calibration.latency, 100*time.Millisecond))
+		return nil, "cut halfway through the body"
+	}
+	if beforeLastByte != nil {
+		_, _ = conn.Write(rest[:len(rest)-1])
+		rest = rest[len(rest)-1:]
+		beforeLastByte()
+	}
+	leaving()
+	_, _ = conn.Write(rest)
+	if s.HangUp != nil {
+		_ = r.sleep(time.Duration(*s.HangUp))
+		return nil, fmt.Sprintf("hung up %s after the body", time.Duration(*s.HangUp))
+	}
+	reply, err := r.readReply(conn, req)
+	if err != nil {
+		return nil, "the connection broke"
+	}
+	return reply, ""
+}
+
+// pursue retries w, each try an attempt of its own, until its reply is final or
+// its key has stayed locked too long.
+//
+// A 409 to a write that may fairly be refused can mean either "in use" or "no".
+// Only the end of the lock tells, so that wait is left until atEnd, when it is
+// made once for all such writes.
+func (r *serverRun) pursue(w *history.Write, s scenarios.Send, atEnd bool) error {
+	const leastTries, grace, leastForErrors = 3, 500 * time.Millisecond, 3 * time.Second
+	lock := r.cfg.Server.Timing.Lock() + grace
+	began := r.suite.starvation.mark(time.Now())
+	for try, pause := 0, 2*time.Millisecond; !read(r.world, func() bool { return w.Stuck }); try, pause = try+1, min(2*pause, 250*time.Millisecond) {
+		attempts := r.attempts(w)
+		if len(attempts) == 0 {
+			attempts = append(attempts, history.Attempt{Attempt: fakeserver.Attempt{Received: began.at, Ended: began.at}})
+		}
+		last := attempts[len(attempts)-1]
+		if !rules.Retryable(last.Server) {
+			return nil
+		}
+		refusable := rules.Locked(last.Server) && r.mayBeRefused(w, attempts)
+		if refusable && (!atEnd || w.Route == scenarios.VersionedRoute || w.Route == scenarios.NaturalRoute) {
+			return nil
+		}
+		// The last try must have begun after the time was up, or a slow reply could pass for a long lock.
+		left := r.suite.starvation.remaining(began, max(lock, leastForErrors))
+		if rules.Locked(last.Server) {
+			left = r.suite.starvation.remaining(mark{r.lockedSince(attempts), began.lost}, lock)
+		}
+		if overdue := left+time.Since(last.Received) <= 0; overdue && refusable {
+			return nil
+		} else if overdue && (try >= leastTries || last.Server == nil && try > 0) {
+			r.record(func(*history.History) { w.Stuck, r.stuck = true, true })
+			return nil
+		}
+		if refusable {
+			pause = max(0, left)
+		} else if last.Server != nil && last.Server.Status != http.StatusConflict {
+			pause = max(pause, min(dialect.RetryAfter(last.Server.Header, last.Server.At), lock))
+		}
+		if err := cmp.Or(r.sleep(pause), r.serverFailure()); err != nil {
+			return err
+		}
+		if _, err := r.attempt(w, scenarios.Send{As: s.As, Via: s.Via}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *serverRun) mayBeRefused(w *history.Write, attempts []history.Attempt) bool {
+	if w.Route == scenarios.NaturalRoute {
+		return true
+	}
+	contested := w.Route == scenarios.VersionedRoute || read(r.world, func() bool { return r.keyHolders[string(w.User)+w.Key] > 1 })
+	return contested && !slices.ContainsFunc(attempts, func(a history.Attempt) bool { return a.Saved() })
+}
+
+// lockedSince is the latest moment at which the lock that the attempts keep
+// meeting can have been taken: the end of the first of them or, if the server
+// was killed under that one, the next launch.
+func (r *serverRun) lockedSince(attempts []history.Attempt) time.Time {
+	first := len(attempts) - 1
+	for first > 0 && rules.Retryable(attempts[first-1].Server) {
+		first--
+	}
+	since := attempts[first].Ended
+	return read(r.world, func() time.Time {
+		for _, e := range r.h.Events {
+			if attempts[first].Server == nil && e.Kind == history.Launched && e.At.After(since) {
+				return e.At
+			}
+		}
+		return since
+	})
+}
