@@ -121,8 +121,10 @@ func (r *rehearsal) step(s Step) error {
 	case s.Crash != "":
 		r.made[s.Crash+"1"] = true
 		return r.stop(TheServer)
-	case s.Kill != "":
-		return r.stop(s.Kill)
+	case s.Kill == "" && s.Ends() != "" && !s.Ends().IsClient():
+		return fmt.Errorf("the %s has no tab", s.Ends())
+	case s.Ends() != "":
+		return r.stop(s.Ends())
 	case s.Launch != "":
 		return r.launch(s.Launch)
 	case s.Freeze != "":

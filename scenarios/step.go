@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -33,13 +34,15 @@ type Step struct {
 	Burst []Send `yaml:"burst" for:"server" doc:"Send these at the same instant."`
 	Crash string `yaml:"crash" for:"server" doc:"Stream numbered writes with this name, and kill the server among them."`
 
-	Kill   Process             `yaml:"kill" doc:"SIGKILL a process."`
-	Launch Process             `yaml:"launch" doc:"Start a process, or start it again."`
-	Freeze Process             `yaml:"freeze" for:"client" doc:"Stop a process where it stands."`
-	Thaw   Process             `yaml:"thaw" for:"client" doc:"Let a frozen process go on."`
-	Wait   *Wait               `yaml:"wait" doc:"Wait for an event."`
-	Pause  fakeserver.Duration `yaml:"pause" doc:"Let time pass, for what has no event to wait on."`
-	Repeat *Repeat             `yaml:"repeat" doc:"Run steps several times."`
+	Kill     Process             `yaml:"kill" doc:"SIGKILL a process."`
+	CloseTab Process             `yaml:"close-tab" for:"client" doc:"Close a browser client's tab. Any other client is killed."`
+	CrashTab Process             `yaml:"crash-tab" for:"client" doc:"Crash a browser client's renderer. Any other client is killed."`
+	Launch   Process             `yaml:"launch" doc:"Start a process, or start it again."`
+	Freeze   Process             `yaml:"freeze" for:"client" doc:"Stop a process where it stands."`
+	Thaw     Process             `yaml:"thaw" for:"client" doc:"Let a frozen process go on."`
+	Wait     *Wait               `yaml:"wait" doc:"Wait for an event."`
+	Pause    fakeserver.Duration `yaml:"pause" doc:"Let time pass, for what has no event to wait on."`
+	Repeat   *Repeat             `yaml:"repeat" doc:"Run steps several times."`
 
 	At strictyaml.Position `yaml:"-"`
 }
@@ -61,6 +64,9 @@ func (s *Step) UnmarshalText(text []byte) error {
 	}
 	return strictyaml.Unknown("one-word step", string(text), bare)
 }
+
+// Ends is the process that the step puts an end to, in whichever way; empty if none.
+func (s Step) Ends() Process { return cmp.Or(s.Kill, s.CloseTab, s.CrashTab) }
 
 // kinds lists the fields that are set.
 func (s Step) kinds() (set []reflect.StructField) {

@@ -111,7 +111,7 @@ func (r *clientRun) open() (err error) {
 	r.onClose(func() { r.proxy.Close() })
 	r.onClose(func() {
 		for _, client := range r.clients {
-			client.end()
+			client.end(client.instance.Kill)
 		}
 	})
 

@@ -67,8 +67,8 @@ func (r *clientRun) step(i int, s scenarios.Step) error {
 		r.clockOffset = time.Duration(*s.Clock)
 		r.event(history.ClockSet, "", r.clockOffset.String())
 		return r.tell(adapter.Request{Op: adapter.OpClock, ClockOffsetMS: new(r.clockOffset.Milliseconds())})
-	case s.Kill.IsClient():
-		r.killClient(s.Kill)
+	case s.Ends().IsClient():
+		r.killClient(s)
 	case s.Kill != "":
 		r.killServer(s.Kill)
 	case s.Launch != "":

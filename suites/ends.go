@@ -19,7 +19,8 @@ type Target struct {
 	Server Server
 }
 
-// Client is a client under test: a child process, a page or Go code.
+// Client is a client under test: a child process, a page or Go code. One that
+// is an io.Closer is closed with the suite.
 type Client interface {
 	Traits() Traits
 	// Launch starts one instance. The engine then sends it start.
@@ -34,6 +35,12 @@ type ClientInstance interface {
 	Call(ctx context.Context, req adapter.Request) (adapter.Reply, error)
 	Freeze()
 	Thaw()
+}
+
+// Tab is a ClientInstance that can end in two more ways. Each returns once the page is gone.
+type Tab interface {
+	CloseTab()
+	CrashTab()
 }
 
 // Server is a server under test.

@@ -45,8 +45,8 @@ func (s *session) busy() bool {
 }
 
 // end kills first, so that an answer already on its way still counts as a promise.
-func (s *session) end() {
-	s.instance.Kill()
+func (s *session) end(kill func()) {
+	kill()
 	select {
 	case <-s.owed:
 	case <-time.After(50 * time.Millisecond):
@@ -91,12 +91,19 @@ func (r *clientRun) launchClient(p scenarios.Process) error {
 	return err
 }
 
-func (r *clientRun) killClient(p scenarios.Process) {
-	r.event(history.Killed, p, "")
+func (r *clientRun) killClient(step scenarios.Step) {
+	p := step.Ends()
 	s := r.clients[p]
+	kill, how := s.instance.Kill, ""
+	if tab, ok := s.instance.(Tab); ok && step.CloseTab != "" {
+		kill, how = tab.CloseTab, "its tab is closed"
+	} else if ok && step.CrashTab != "" {
+		kill, how = tab.CrashTab, "its renderer crashes"
+	}
+	r.event(history.Killed, p, how)
 	delete(r.clients, p)
 	r.record(func(*history.History) { s.killed = true })
-	s.end()
+	s.end(kill)
 }
 
 // call makes a request that the adapter must answer without the network's help.

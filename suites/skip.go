@@ -74,7 +74,7 @@ func (n needs) start(scenario *scenarios.Scenario) string {
 func (n needs) step(s scenarios.Step) string {
 	server := n.target.Config.Server
 	reason := cmp.Or(
-		n.killable(cmp.Or(s.Kill, s.Freeze)),
+		n.killable(cmp.Or(s.Ends(), s.Freeze)),
 		n.can(s.ExpireTokens, adapter.CanAuth),
 		n.can(s.SignIn != "", adapter.CanUsers),
 		n.can(s.Undo != "", adapter.CanDelete),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -65,7 +66,12 @@ func Open(ctx context.Context, target Target, list []*scenarios.Scenario, option
 }
 
 // Close releases the suite.
-func (s *Suite) Close() { s.stop() }
+func (s *Suite) Close() {
+	s.stop()
+	if closer, ok := s.target.Client.(io.Closer); ok {
+		closer.Close()
+	}
+}
 
 func (s *Suite) preflight(ctx context.Context, subject scenarios.Subject, list []*scenarios.Scenario) {
 	w, err := s.newWorld(ctx, &scenarios.Scenario{Name: "preflight", Subject: subject}, nil, 0)

@@ -203,7 +203,7 @@ func (w *world) place(p scenarios.Process) (Place, error) {
 		place.Dir, place.Log = filepath.Join(w.dir, "client"), &w.clientLog
 	}
 	place.Disturbed = slices.ContainsFunc(w.plan, func(step scenarios.Step) bool {
-		touched := cmp.Or(step.Kill, step.Freeze, step.Launch)
+		touched := cmp.Or(step.Ends(), step.Freeze, step.Launch)
 		return touched != "" && touched.IsClient() == p.IsClient() || step.Crash != "" && !p.IsClient()
 	})
 	return place, os.MkdirAll(place.Dir, 0o700)

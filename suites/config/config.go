@@ -59,6 +59,7 @@ func (c *Config) Validate() error {
 type Client struct {
 	Command   string          `yaml:"command" doc:"Shell command that starts the adapter."`
 	Page      string          `yaml:"page" doc:"Folder or URL that holds a browser adapter."`
+	Browser   Browser         `yaml:"browser" doc:"The browser that a page runs in."`
 	Level     scenarios.Level `yaml:"level" doc:"What the client claims; higher levels are skipped. The default is complete."`
 	Timing    ClientTiming    `yaml:"timing" doc:"The client's own timing, if it cannot follow the advice in start."`
 	Coalesces bool            `yaml:"coalesces" doc:"The client may fold a queued write into a later one to the same entity."`

@@ -146,7 +146,7 @@ func (t *teller) events() {
 			if e.Process.IsClient() {
 				lane = ClientLane
 			}
-			t.add(e.At, lane, "%sis %s", who, e.Kind)
+			t.add(e.At, lane, "%s%s", who, cmp.Or(e.Detail, "is "+string(e.Kind)))
 		}
 	}
 	for _, stall := range t.h.Stalls {
