@@ -1,0 +1,88 @@
+//go:build examples
+
+package examples_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/scenarios/strictyaml"
+	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// example is one folder, as its expected.yaml describes it. README.md explains the fields.
+type example struct {
+	Software string             `yaml:"software"`
+	About    string             `yaml:"about"`
+	Needs    []string           `yaml:"needs"`
+	Debian   []string           `yaml:"debian"`
+	Install  string             `yaml:"install"`
+	Run      []string           `yaml:"run"`
+	Failures map[string]failure `yaml:"failures"`
+
+	dir     string
+	subject scenarios.Subject
+	results []report.Result // nil until it has run
+}
+
+type failure struct {
+	Rule      scenarios.Rule `yaml:"rule"`
+	Cause     string         `yaml:"cause"`
+	Design    bool           `yaml:"design"`
+	Sometimes bool           `yaml:"sometimes"`
+}
+
+func (f failure) Validate() error {
+	if f.Rule == "" || f.Cause == "" {
+		return errors.New("a failure needs its rule and its cause")
+	}
+	return nil
+}
+
+func loadExamples(t *testing.T) []*example {
+	configs, err := filepath.Glob("*/deadzone.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, configs)
+	var all []*example
+	for _, file := range configs {
+		cfg, err := config.Load(file)
+		require.NoError(t, err)
+		e := &example{dir: filepath.Dir(file), subject: scenarios.Server}
+		if cfg.Client.Own() {
+			e.subject = scenarios.Client
+		}
+		require.NoError(t, strictyaml.DecodeFile(filepath.Join(e.dir, "expected.yaml"), e))
+		all = append(all, e)
+	}
+	return all
+}
+
+// arguments are the catalog's scenarios that the example asks for, and then its own scenario files.
+func (e *example) arguments(t *testing.T) []string {
+	var args []string
+	for _, word := range e.Run {
+		require.Contains(t, append(scenarios.Names(), scenarios.Level("").Choices()...), word, "run takes levels and scenarios")
+	}
+	for _, s := range scenarios.Catalog(e.subject) {
+		if len(e.Run) == 0 || slices.Contains(e.Run, s.Name) || slices.Contains(e.Run, string(s.Level)) {
+			args = append(args, s.Name)
+		}
+	}
+	for _, pattern := range []string{"*.yaml", "scenarios/*.yaml"} {
+		files, err := fs.Glob(os.DirFS(e.dir), pattern)
+		require.NoError(t, err)
+		args = append(args, slices.DeleteFunc(files, func(file string) bool {
+			return file == "expected.yaml" || strings.HasPrefix(file, "deadzone.")
+		})...)
+	}
+	return args
+}

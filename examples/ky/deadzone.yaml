@@ -1,0 +1,2 @@
+client:
+  command: node adapter.js
