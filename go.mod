@@ -65,4 +65,5 @@ require (
 tool (
 	github.com/Shopify/toxiproxy/v2/cmd/cli
 	github.com/Shopify/toxiproxy/v2/cmd/server
+	github.com/deadzone/deadzone/cmd/deadzone
 )
