@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [soak, bench]
+  build-tags: [soak, bench, browser, examples, release]
   allow-parallel-runners: true
 formatters:
   enable: [gofmt]

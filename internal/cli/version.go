@@ -7,8 +7,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is what the Go toolchain stamped into this binary.
+// release is set by `make dist`.
+var release string
+
+// version is the release, or else what the Go toolchain stamped into this binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

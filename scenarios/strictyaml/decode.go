@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -203,14 +204,13 @@ func (d *decoder) mapping(node ast.Node, v reflect.Value, what string) error {
 	if v.Kind() == reflect.Map {
 		return d.dictionary(entries, v)
 	}
-	fields := map[string]reflect.Value{}
-	collectFields(v, fields)
+	fields := fieldsOf(v.Type())
 	for _, e := range entries {
 		field, known := fields[e.name]
 		if !known {
 			return e.at.Errorf("%w", Unknown("field of "+what, e.name, slices.Sorted(maps.Keys(fields))))
 		}
-		if err := d.value(e.value, field, e.name); err != nil {
+		if err := d.value(e.value, v.FieldByIndex(field.Index), e.name); err != nil {
 			return err
 		}
 	}
@@ -232,15 +232,27 @@ func (d *decoder) dictionary(entries []entry, v reflect.Value) error {
 	return nil
 }
 
-func collectFields(v reflect.Value, into map[string]reflect.Value) {
-	for field, value := range v.Fields() {
+var fieldCache sync.Map
+
+// fieldsOf lists a struct's fields by their names in YAML, with those of inline structs.
+func fieldsOf(t reflect.Type) map[string]reflect.StructField {
+	if cached, ok := fieldCache.Load(t); ok {
+		return cached.(map[string]reflect.StructField)
+	}
+	fields := map[string]reflect.StructField{}
+	for field := range t.Fields() {
 		switch name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); {
 		case option == "inline":
-			collectFields(value, into)
+			for name, inner := range fieldsOf(field.Type) {
+				inner.Index = slices.Concat(field.Index, inner.Index)
+				fields[name] = inner
+			}
 		case name != "" && name != "-":
-			into[name] = value
+			fields[name] = field
 		}
 	}
+	fieldCache.Store(t, fields)
+	return fields
 }
 
 type entry struct {

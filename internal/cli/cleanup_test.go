@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/internal/testenv"
+)
+
+// stubborn starts the reference adapter through a wrapper that ignores signals,
+// forks a child and floods its log. All of them hold the pipe $WITNESS open.
+const stubborn = `trap '' INT TERM HUP; exec 9>"$WITNESS"; echo started >&9
+sleep 600 & yes flood >&2 & "$DEADZONE" adapter; sleep 600`
+
+// startStubborn runs deadzone until the adapter has been launched so many times.
+// The witness then ends only once every process of every launch is gone.
+func startStubborn(t *testing.T, launches int, args ...string) (cmd *exec.Cmd, witness io.Reader, temp string) {
+	temp, pipe := t.TempDir(), filepath.Join(t.TempDir(), "witness")
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
+	// Our own writer keeps the pipe from ending between launches.
+	keeper, err := os.OpenFile(pipe, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer keeper.Close()
+	reader, err := os.Open(pipe)
+	require.NoError(t, err)
+	t.Cleanup(func() { reader.Close() })
+
+	binary := testenv.Deadzone(t)
+	cmd = exec.CommandContext(t.Context(), binary, append([]string{"run", "--client", stubborn}, args...)...)
+	cmd.Env = append(os.Environ(), "WITNESS="+pipe, "DEADZONE="+binary, "TMPDIR="+temp)
+	require.NoError(t, cmd.Start())
+	lines := bufio.NewReader(reader)
+	for range launches {
+		_, err := lines.ReadString('\n')
+		require.NoError(t, err)
+	}
+	return cmd, lines, temp
+}
+
+func TestNothingOutlivesARun(t *testing.T) {
+	for name, c := range map[string]struct {
+		scenario string
+		launches int
+		signal   os.Signal
+		status   int
+	}{
+		"that ends by itself":  {"kill-in-flight", 3, nil, 0},
+		"ended by Ctrl-C":      {"long-outage", 2, os.Interrupt, 2},
+		"ended in a preflight": {"long-outage", 1, syscall.SIGTERM, 2},
+		"that is killed":       {"long-outage", 2, os.Kill, -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cmd, witness, temp := startStubborn(t, c.launches, c.scenario)
+			if c.signal != nil {
+				require.NoError(t, cmd.Process.Signal(c.signal))
+			}
+			_ = cmd.Wait()
+			assert.Equal(t, c.status, cmd.ProcessState.ExitCode())
+			_, err := io.ReadAll(witness)
+			require.NoError(t, err)
+			if c.signal != os.Kill {
+				left, err := os.ReadDir(temp)
+				require.NoError(t, err)
+				assert.Empty(t, left)
+			}
+		})
+	}
+}

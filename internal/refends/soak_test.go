@@ -1,0 +1,37 @@
+//go:build soak
+
+package refends
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/deadzone/deadzone/internal/testenv"
+	"github.com/deadzone/deadzone/suites"
+)
+
+func TestSoakCatalog(t *testing.T) {
+	seed := int64(0)
+	for _, round := range []struct {
+		runs, parallel int
+		busy           bool
+	}{
+		{50, suites.DefaultParallel, false},
+		{50, suites.DefaultParallel, true},
+		{140, 64, true},
+		{8, 4, true},
+		{2, 1, true},
+	} {
+		t.Run(fmt.Sprintf("parallel=%d,busy=%t", round.parallel, round.busy), func(t *testing.T) {
+			if round.busy {
+				testenv.KeepCoresBusy(t)
+			}
+			runs, reruns := min(round.runs, testenv.Runs(round.runs)), 0
+			for range runs {
+				seed++
+				reruns += passes(t, seed, round.parallel)
+			}
+			t.Logf("%d runs of the catalog passed; %d scenarios were run again for starvation", runs, reruns)
+		})
+	}
+}

@@ -1,0 +1,52 @@
+package suites
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/suites/adapter"
+	"github.com/deadzone/deadzone/suites/history"
+)
+
+func TestAWaitIsStretchedByTheTimeLostDuringIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s starvation
+		s.add(time.Hour)
+		began := s.mark(time.Now())
+		<-time.After(time.Second)
+		s.add(300 * time.Millisecond)
+		assert.Equal(t, 1300*time.Millisecond, s.remaining(began, 2*time.Second))
+	})
+}
+
+func TestOnlyAStarvedHistoryEarnsARerun(t *testing.T) {
+	answeredAfter := func(d time.Duration, fault *fakeserver.Fault) *history.History {
+		at := time.Now()
+		return &history.History{Terms: history.Terms{Timing: adapter.Timing{TimeoutMS: 500}}, Attempts: []history.Attempt{{
+			Attempt: fakeserver.Attempt{Kind: fakeserver.KindWrite, Fault: fault, Received: at, Reply: &fakeserver.Reply{At: at.Add(d)}},
+		}}}
+	}
+	assert.Empty(t, starvationIn(answeredAfter(time.Millisecond, nil), 50*time.Millisecond))
+	assert.Empty(t, starvationIn(answeredAfter(time.Second, &fakeserver.Fault{For: fakeserver.Duration(time.Second)}), 0), "the delay was scripted")
+	assert.Contains(t, starvationIn(answeredAfter(450*time.Millisecond, nil), 0), "a reply took 450ms")
+	assert.Contains(t, starvationIn(answeredAfter(time.Millisecond, nil), time.Second), "too busy")
+}
+
+func TestALogKeepsOnlyItsEnd(t *testing.T) {
+	var log tail
+	for i := range 100_000 {
+		fmt.Fprintf(&log, "line %d\r\n", i)
+	}
+	lines := log.lines()
+	assert.Len(t, lines, maxLogLines)
+	assert.Equal(t, "line 99999", lines[len(lines)-1])
+
+	fmt.Fprint(&log, strings.Repeat("x", 10*maxLogBytes))
+	assert.LessOrEqual(t, len(log.text), 2*maxLogBytes)
+}
