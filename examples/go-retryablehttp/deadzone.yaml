@@ -1,0 +1,3 @@
+client:
+  command: bin/adapter
+  level: retry-safe

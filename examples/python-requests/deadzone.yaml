@@ -1,0 +1,3 @@
+client:
+  command: /usr/bin/python3 adapter.py
+  level: retry-safe
