@@ -76,7 +76,7 @@ dist: ## Build release archives in dist/
 		name=deadzone-$(VERSION)-$${platform%/*}-$${platform#*/}; \
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -o dist/$$name/deadzone \
 			-ldflags '-s -w -X github.com/deadzone/deadzone/internal/cli.release=$(VERSION)' ./cmd/deadzone && \
-		cp -R LICENSE README.md CHANGELOG.md docs schemas dist/$$name && \
+		cp -R LICENSE README.md CHANGELOG.md docs dist/$$name && \
 		tar -czf dist/$$name.tar.gz -C dist $$name && rm -r dist/$$name && echo dist/$$name.tar.gz || exit 1; \
 	done
 	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS

@@ -38,6 +38,7 @@ func Main(args []string) int {
 		demoCommand(),
 		serveCommand(),
 		proxyCommand(),
+		schemaCommand(),
 		versionCommand(),
 	)
 	root.SetArgs(args)
