@@ -63,7 +63,7 @@ func (w *world) newClientRun(c calibration) (*clientRun, error) {
 		RetryMinMS: cmp.Or(start.RetryMS, 20),
 		RetryMaxMS: cmp.Or(start.RetryMS, 200),
 		// A server that is simply slow must not make a correct client time out.
-		TimeoutMS: max(cmp.Or(start.TimeoutMS, 500), int(4*c.latency.Milliseconds())),
+		TimeoutMS: max(cmp.Or(start.TimeoutMS, 500), w.suite.target.Client.Traits().TimeoutMS, int(4*c.latency.Milliseconds())),
 	}
 	r := &clientRun{
 		world: w, calibration: c, timing: w.cfg.Client.Timing.Over(advice), user: scenarios.Ana,

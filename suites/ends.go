@@ -23,8 +23,14 @@ type Target struct {
 // is an io.Closer is closed with the suite.
 type Client interface {
 	Traits() Traits
-	// Launch starts one instance. The engine then sends it start.
+	// Launch starts one instance. The engine then sends it start. ctx ends with the scenario.
 	Launch(ctx context.Context, place Place) (ClientInstance, error)
+}
+
+// Witness is a Client that can show more of a failure than its log.
+type Witness interface {
+	// SaveArtifacts is called while the scenario's instances still run, and returns the files that it wrote.
+	SaveArtifacts(place Place) ([]string, error)
 }
 
 // ClientInstance is one running instance of a client.
@@ -71,6 +77,10 @@ type Traits struct {
 	CannotKill string
 	// Browser marks a client that is a page, and so needs CORS.
 	Browser bool
+	// Parallel is how many scenarios a heavy client can bear at once. The default is DefaultParallel.
+	Parallel int
+	// TimeoutMS is the least timeout that a slow client is advised to use.
+	TimeoutMS int
 	// Wire is whose protocol a server speaks.
 	Wire Wire
 }

@@ -48,7 +48,6 @@ func (s *Suite) Run(ctx context.Context, scenario *scenarios.Scenario, seed int6
 	if ctx.Err() != nil && (result.Verdict == "" || result.Verdict == report.Error) {
 		result.Verdict, result.Reason, result.Timeline, result.Logs = report.Skip, context.Cause(ctx).Error(), nil, nil
 	}
-	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
 	result.DurationMS = time.Since(began).Milliseconds()
 	s.secrets(h).Redact(&result)
 	result.Scenario = scenario.Name // reports are merged and compared by it
@@ -65,10 +64,10 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 		result.Verdict, result.Reason = report.Error, err.Error()
 		return result, nil, ""
 	}
+	defer w.close()
 	lostBefore := s.starvation.total()
 	missed, err := w.play(*s.calibrations[scenario.Subject])
 	h := w.snapshot()
-	w.close()
 
 	judgement := rules.Judge(h)
 	problems := slices.Concat(judgement.Doubts, missed)
@@ -90,6 +89,9 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 		result.Missed = err == nil && len(judgement.Doubts) == 0
 	default:
 		result.Verdict = report.Pass
+	}
+	if result.Excuse(s.target.Config.KnownFailures[scenario.Name]); result.Fails() || result.Unjudged() {
+		w.saveArtifacts(&result)
 	}
 
 	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
@@ -133,6 +135,20 @@ func starvationIn(h *history.History, lost time.Duration) string {
 		}
 	}
 	return ""
+}
+
+func (w *world) saveArtifacts(result *report.Result) {
+	witness, ok := w.suite.target.Client.(Witness)
+	if !ok || w.scenario.Subject != scenarios.Client || w.ctx.Err() != nil {
+		return
+	}
+	place, err := w.place(scenarios.TheClient)
+	if err == nil {
+		result.Artifacts, err = witness.SaveArtifacts(place)
+	}
+	if err != nil {
+		result.Notes = append(result.Notes, "an artifact was not saved: "+err.Error())
+	}
 }
 
 func (w *world) logs() (logs []report.Log) {

@@ -65,6 +65,11 @@ func Open(ctx context.Context, target Target, list []*scenarios.Scenario, option
 	return s
 }
 
+// Parallel is how many scenarios should run at once.
+func (s *Suite) Parallel() int {
+	return cmp.Or(s.options.Parallel, s.target.Client.Traits().Parallel, DefaultParallel)
+}
+
 // Close releases the suite.
 func (s *Suite) Close() {
 	s.stop()
@@ -134,7 +139,7 @@ func (s *Suite) RunAll(ctx context.Context, list []*scenarios.Scenario, seed int
 	defer stop(nil)
 
 	results := make([]report.Result, len(list))
-	turns := make(chan struct{}, cmp.Or(s.options.Parallel, DefaultParallel))
+	turns := make(chan struct{}, s.Parallel())
 	var telling sync.Mutex
 	var all sync.WaitGroup
 	for _, i := range longestFirst(list) {

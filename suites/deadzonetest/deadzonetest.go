@@ -74,7 +74,7 @@ func Run(t *testing.T, target suites.Target, names ...string) {
 
 	// Not t.Parallel, which would run only as many at once as there are cores, when they mostly wait.
 	var running sync.WaitGroup
-	turns := make(chan struct{}, suites.DefaultParallel)
+	turns := make(chan struct{}, suite.Parallel())
 	for _, scenario := range list {
 		turns <- struct{}{}
 		running.Go(func() {

@@ -76,7 +76,8 @@ type Result struct {
 	DurationMS int64    `json:"duration_ms"`
 	Timeline   []Moment `json:"timeline,omitempty"`
 	Logs       []Log    `json:"logs,omitempty"`
-	Again      string   `json:"again,omitempty"` // the command that repeats it
+	Artifacts  []string `json:"artifacts,omitempty"` // paths of a browser's screenshot and trace
+	Again      string   `json:"again,omitempty"`     // the command that repeats it
 }
 
 // Violation is a broken promise, and whether it was known to be broken.
