@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/scenarios/strictyaml"
 	"github.com/deadzone/deadzone/suites"
+	"github.com/deadzone/deadzone/suites/browser"
 	"github.com/deadzone/deadzone/suites/config"
 )
 
@@ -25,28 +27,32 @@ const defaultConfig = "deadzone.yaml"
 
 // targetFlags say what to test and how, for every command that runs scenarios.
 type targetFlags struct {
-	config, client string
-	seed           int64
-	parallel       int
+	config, client, page string
+	headed               bool
+	seed                 int64
+	parallel             int
 }
 
 func (f *targetFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.config, "config", "", "config `FILE` (default ./"+defaultConfig+", if there is one)")
 	flags.StringVar(&f.client, "client", "", "shell `COMMAND` that starts the client's adapter; short for client.command")
+	flags.StringVar(&f.page, "page", "", "`FOLDER` or URL that holds a browser adapter; short for client.page")
+	flags.BoolVar(&f.headed, "headed", false, "show the browser that a page runs in")
+	cmd.MarkFlagsMutuallyExclusive("client", "page")
 	flags.Int64Var(&f.seed, "seed", 0, "seed for the faults (default: a random one, which the report gives)")
-	flags.IntVar(&f.parallel, "parallel", suites.DefaultParallel, "how many scenarios run at once")
+	flags.IntVar(&f.parallel, "parallel", 0, fmt.Sprintf("how many scenarios run at once (default %d; for a page, a few for each core)", suites.DefaultParallel))
 }
 
 // load reads the config and puts the two ends together.
 func (f *targetFlags) load(cmd *cobra.Command) (suites.Target, error) {
 	// An unset shell variable must not turn a test of the user's code into one of the reference.
-	for name, value := range map[string]string{"client": f.client, "config": f.config} {
+	for name, value := range map[string]string{"client": f.client, "page": f.page, "config": f.config} {
 		if cmd.Flags().Changed(name) && strings.TrimSpace(value) == "" {
 			return suites.Target{}, fmt.Errorf("--%s is empty", name)
 		}
 	}
-	if f.parallel < 1 {
+	if cmd.Flags().Changed("parallel") && f.parallel < 1 {
 		return suites.Target{}, errors.New("--parallel must be at least 1")
 	}
 	if !cmd.Flags().Changed("seed") {
@@ -60,19 +66,40 @@ func (f *targetFlags) load(cmd *cobra.Command) (suites.Target, error) {
 	if err != nil {
 		return suites.Target{}, err
 	}
-	target := suites.Target{Config: cfg}
+	target, err := f.withClient(suites.Target{Config: cfg}, binary)
+	if err != nil {
+		return target, err
+	}
+	if f.headed && !target.Client.Traits().Browser {
+		return target, errors.New("--headed shows a browser, so it needs --page or client.page")
+	}
+	return refends.Complete(target, binary), nil
+}
+
+func (f *targetFlags) withClient(target suites.Target, binary string) (_ suites.Target, err error) {
+	cfg, client := &target.Config, &target.Config.Client
 	switch {
 	case f.client != "":
-		target.Config.Client.Command, target.Config.Client.Page = f.client, ""
-		target.Client = suites.CommandClient(suites.Shell(f.client, cfg.Dir()))
-	case cfg.Client.Command != "":
-		target.Client = suites.CommandClient(suites.Shell(cfg.Client.Command, cfg.Dir()))
-	case cfg.Client.Page != "":
-		return suites.Target{}, cfg.At.Errorf("client.page needs a browser driver, which this build does not have; use client.command")
+		client.Command, client.Page = f.client, ""
+	case f.page != "":
+		client.Command, client.Page = "", f.page
+		// A path that is typed starts from where the user stands, not from the config's folder.
+		if cfg.Dir() != "." && !strings.Contains(f.page, "://") {
+			client.Page, err = filepath.Abs(f.page)
+		}
+	case client.Page == "" && !reflect.ValueOf(client.Browser).IsZero():
+		err = cfg.At.Errorf("client.browser has settings for a page, but there is neither client.page nor --page")
+	}
+	switch {
+	case err != nil:
+	case client.Page != "":
+		return browser.WithPage(target, browser.Options{Headed: f.headed})
+	case client.Command != "":
+		target.Client = suites.CommandClient(suites.Shell(client.Command, cfg.Dir()))
 	default:
 		target.Client = refends.Client(binary)
 	}
-	return refends.Complete(target, binary), nil
+	return target, err
 }
 
 func (f *targetFlags) loadConfig() (config.Config, error) {
@@ -127,6 +154,9 @@ func (f *targetFlags) again(s *scenarios.Scenario, seed int64) string {
 	}
 	if f.client != "" {
 		line += " --client " + shellWord(f.client)
+	}
+	if f.page != "" {
+		line += " --page " + shellWord(f.page)
 	}
 	return line
 }
