@@ -2,12 +2,12 @@ package suites
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
-	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
 )
 
@@ -26,13 +26,17 @@ func (r *serverRun) preflight() (calibration, error) {
 			return c, err
 		}
 	}
-	if err := r.calibrate(&c, saved); err != nil {
+	if err := cmp.Or(r.sleep(r.settleMargin()), r.calibrate(&c, saved)); err != nil {
 		return c, err
+	}
+	if c.probe.Shows == history.LatestOfAll && r.cfg.Server.URL != "" && r.suite.options.Parallel != 1 {
+		return c, errors.New("the effects probe shows only the very last write, so scenarios that share the server at server.url would hide each other's: " +
+			"give server.command in its place, or pass --parallel 1")
 	}
 	if len(r.cfg.Server.Users) > 1 {
 		l, err := r.landOnce("the second of server.users", scenarios.Send{Write: "ben", As: scenarios.Ben})
 		if err == nil {
-			err = r.findViewers(&c, saved[len(saved)-1].Write, l.Write)
+			err = cmp.Or(r.sleep(r.settleMargin()), r.findViewers(&c, saved[len(saved)-1].Write, l.Write))
 		}
 		if err != nil {
 			return c, err
@@ -72,7 +76,7 @@ func (r *serverRun) proveRoute(c *calibration, route scenarios.Route) error {
 		}
 	}
 	l, err := r.landOnce(routeSettings[route], scenarios.Send{Write: string(route), Route: route})
-	if err = cmp.Or(err, r.sleep(config.Millis(r.cfg.Server.Timing.SettleMS))); err != nil {
+	if err = cmp.Or(err, r.settle()); err != nil {
 		return err
 	}
 	view, err := r.view(scenarios.Ana)
@@ -82,8 +86,11 @@ func (r *serverRun) proveRoute(c *calibration, route scenarios.Route) error {
 	if c.probe.PerEffect[route] = count(view, l.Tracer); c.probe.PerEffect[route] == 0 {
 		return r.errUnseen("a write made with " + routeSettings[route])
 	}
-	if route == scenarios.VersionedRoute {
+	switch {
+	case route == scenarios.VersionedRoute:
 		c.probe.EditsOverwrite = !slices.Contains(view, base.Tracer)
+	case route == scenarios.SecondRoute && c.probe.Shows == history.EveryEffect && !slices.Contains(view, base.Tracer):
+		return errors.New("a write made with server.second_write hides its entity's earlier write from server.effects: choose an operation whose effect is listed beside it")
 	}
 	return nil
 }
@@ -91,7 +98,7 @@ func (r *serverRun) proveRoute(c *calibration, route scenarios.Route) error {
 // landOnce sends a write once, with no retry that could count twice.
 func (r *serverRun) landOnce(setting string, s scenarios.Send) (landed, error) {
 	w := r.write(s)
-	if _, err := r.attempt(w, s, nil); err != nil {
+	if _, err := r.attempt(r.ctx, w, s, nil); err != nil {
 		return landed{}, err
 	}
 	l := landed{w, r.attempts(w)[0]}

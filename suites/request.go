@@ -85,17 +85,22 @@ func (w *world) newRequest(to scenarios.Process, as scenarios.User, template con
 	return &request{http: req, body: body, wire: wire.Bytes()}, nil
 }
 
-// dial opens a connection for r that lasts no longer than the world does.
-func (w *world) dial(r *request) (conn net.Conn, hangUp func(), err error) {
+// patience is how long one request may take. A duplicate may be made to wait out its original's lock.
+func (w *world) patience() time.Duration { return w.cfg.Server.Timing.Lock() + 10*time.Second }
+
+// dial opens a connection for r that lasts no longer than ctx does.
+func (w *world) dial(ctx context.Context, r *request) (conn net.Conn, hangUp func(), err error) {
 	target := r.http.URL
 	port := cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme])
-	socket, err := w.suite.network.Dial(w.ctx, "tcp", net.JoinHostPort(target.Hostname(), port))
+	deadline := time.Now().Add(w.patience())
+	dialing, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	socket, err := w.suite.network.Dial(dialing, "tcp", net.JoinHostPort(target.Hostname(), port))
 	if err != nil {
 		return nil, nil, err
 	}
-	stop := context.AfterFunc(w.ctx, func() { socket.Close() })
-	// A duplicate may be made to wait out its original's lock.
-	_ = socket.SetDeadline(time.Now().Add(w.cfg.Server.Timing.Lock() + 10*time.Second))
+	stop := context.AfterFunc(ctx, func() { socket.Close() })
+	_ = socket.SetDeadline(deadline)
 	conn = socket
 	if target.Scheme == "https" {
 		conn = tls.Client(socket, &tls.Config{ServerName: target.Hostname()})
@@ -127,13 +132,14 @@ func (w *world) readReply(conn net.Conn, r *request) (*fakeserver.Reply, error) 
 	return &fakeserver.Reply{At: w.now(), Status: resp.StatusCode, Header: resp.Header, Body: body, Meaning: d.Mean(resp.StatusCode, body), Whole: true}, nil
 }
 
-// fetch makes a request that is no part of the trouble, and so must succeed.
+// fetch makes a request that is no part of the trouble, and so must succeed. A
+// refusal is returned along with its error.
 func (w *world) fetch(as scenarios.User, template config.Request, values map[string]string) (*fakeserver.Reply, error) {
 	r, err := w.newRequest(scenarios.TheServer, as, template, values)
 	if err != nil {
 		return nil, err
 	}
-	conn, hangUp, err := w.dial(r)
+	conn, hangUp, err := w.dial(w.ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +150,7 @@ func (w *world) fetch(as scenarios.User, template config.Request, values map[str
 	case err != nil:
 		return nil, fmt.Errorf("%s %s: %w", r.http.Method, r.http.URL.Path, errors.Join(writeErr, err))
 	case reply.Meaning != dialect.Saved:
-		return nil, fmt.Errorf("%s %s was answered %s", r.http.Method, r.http.URL.Path, describeReply(reply))
+		return reply, fmt.Errorf("%s %s was answered %s", r.http.Method, r.http.URL.Path, describeReply(reply))
 	}
 	return reply, nil
 }

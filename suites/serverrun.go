@@ -29,7 +29,8 @@ type serverRun struct {
 	attemptsOf map[string][]int          // by write: indexes into the history's attempts
 	firstTo    map[string]*history.Write // by entity
 	keyHolders map[string]int            // how many writes of one user have a key
-	stuck      bool
+	stuck      bool                      // some write is
+	hanging    bool                      // and it got no reply at all
 }
 
 func (w *world) newServerRun(c calibration) (*serverRun, error) {
@@ -105,34 +106,41 @@ func (r *serverRun) step(s scenarios.Step) error {
 	return nil
 }
 
-// crash keeps several writes in flight, so that one is likely to be at every
-// stage of its life when the kill lands, a seeded moment after a seeded number of them.
+// crash keeps writes in flight, spread over the time that one takes, so that
+// every stage of a write's life is likely to be under way when the kill lands:
+// a seeded moment after a seeded number of replies.
 func (r *serverRun) crash(name string) error {
-	const streams = 8
-	var acknowledged atomic.Int64
-	target, jitter := int64(streams+r.chance.IntN(2*streams)), time.Duration(r.chance.Int64N(int64(r.calibration.latency+time.Millisecond)))
-	ripe := make(chan struct{})
-	ripen := sync.OnceFunc(func() { close(ripe) })
+	const streams, lastReplies = 16, 50 * time.Millisecond
+	latency := r.calibration.latency
+	target, jitter := 1+r.chance.Int64N(streams/2), time.Duration(r.chance.Int64N(int64(latency+time.Millisecond)))
+	inFlight, abandon := context.WithCancel(r.ctx)
+	defer abandon()
+	// A server that does not answer at all is killed all the same.
+	ripening, ripen := context.WithTimeout(r.ctx, r.cfg.Server.Timing.Lock()+latency+lockGrace)
+	defer ripen()
+	var replies atomic.Int64
 	var dying atomic.Bool
 	var streaming sync.WaitGroup
-	for range streams {
+	for i := range time.Duration(streams) {
 		streaming.Go(func() {
-			defer ripen()
-			for !dying.Load() && r.ctx.Err() == nil {
+			_ = r.sleep(latency * i / streams) // an interrupted run fails the first attempt
+			for !dying.Load() {
 				shot := scenarios.Send{Write: name + strconv.FormatInt(r.streamed.Add(1), 10)}
-				if reply, err := r.attempt(r.write(shot), shot, nil); err != nil || reply == nil {
+				if reply, err := r.attempt(inFlight, r.write(shot), shot, nil); err != nil || reply == nil {
 					return
 				}
-				if acknowledged.Add(1) == target {
+				if replies.Add(1) == target {
 					ripen()
 				}
 			}
 		})
 	}
-	<-ripe
+	<-ripening.Done()
 	err := cmp.Or(r.sleep(jitter), r.serverFailure())
 	dying.Store(true)
 	r.killServer(scenarios.TheServer)
+	// A connection that overflowed the listen queue would take a second to learn of the kill.
+	defer time.AfterFunc(lastReplies, abandon).Stop()
 	streaming.Wait()
 	return err
 }
@@ -145,26 +153,55 @@ func (r *serverRun) ending() error {
 		}
 	}
 	writes := r.matching(fakeserver.AnyWrite)
-	if err := each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, true) }); err != nil {
-		return err
-	}
-	settle := config.Millis(r.cfg.Server.Timing.SettleMS)
-	if r.scenario.Start.Provider != "" {
-		settle = max(settle, r.cfg.Server.Timing.Notify())
-	}
-	if err := r.sleep(settle); err != nil {
+	if err := r.each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, true) }); err != nil {
 		return err
 	}
 	if r.scenario.Start.Provider != "" {
-		if err := r.awaitOutcomes(writes); err != nil {
+		// A blind resend would come in this time.
+		if err := cmp.Or(r.sleep(r.cfg.Server.Timing.Notify()), r.awaitOutcomes(writes)); err != nil {
 			return err
 		}
 	}
-	if err := cmp.Or(r.probe(r.calibration.viewers), r.serverFailure()); err != nil {
+	if err := cmp.Or(r.probeSettled(writes), r.serverFailure()); err != nil {
 		return err
 	}
 	r.record(func(h *history.History) { h.Finished = r.now() })
 	return nil
+}
+
+// settleMargin is for a server whose timer is set to settle_ms exactly, and so fires just after it.
+func (r *serverRun) settleMargin() time.Duration {
+	return min(config.Millis(r.cfg.Server.Timing.SettleMS), 100*time.Millisecond)
+}
+
+func (r *serverRun) settle() error {
+	return r.sleep(config.Millis(r.cfg.Server.Timing.SettleMS) + r.settleMargin())
+}
+
+// probeSettled reads the effects once they have had time to show. Where they
+// show late by design, one that is missing gets a second chance: it may only
+// have met a busy machine.
+func (r *serverRun) probeSettled(writes []*history.Write) error {
+	if err := cmp.Or(r.settle(), r.probe(r.calibration.viewers)); err != nil || r.cfg.Server.Timing.SettleMS == 0 {
+		return err
+	}
+	unseen := map[string]int{}
+	for _, w := range writes {
+		if r.acknowledged(w) {
+			unseen[w.Tracer]++
+		}
+	}
+	for _, tracer := range r.snapshot().Effects {
+		unseen[tracer]--
+	}
+	if !slices.ContainsFunc(writes, func(w *history.Write) bool { return unseen[w.Tracer] > 0 }) {
+		return nil
+	}
+	return cmp.Or(r.sleep(time.Second), r.probe(r.calibration.viewers))
+}
+
+func (r *serverRun) acknowledged(w *history.Write) bool {
+	return slices.ContainsFunc(r.attempts(w), func(a history.Attempt) bool { return a.Saved() })
 }
 
 // awaitOutcomes asks what became of each write's notification until it is no longer pending.
@@ -172,23 +209,25 @@ func (r *serverRun) awaitOutcomes(writes []*history.Write) error {
 	n := r.cfg.Server.Notifications
 	since := r.suite.starvation.mark(time.Now())
 	for _, w := range writes {
-		if !slices.ContainsFunc(r.attempts(w), func(a history.Attempt) bool { return a.Saved() }) {
+		if !r.acknowledged(w) {
 			continue
 		}
 		values := map[string]string{"entity": w.Entity, "tracer": w.Tracer}
 		for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 			late := r.suite.starvation.remaining(since, 2*r.cfg.Server.Timing.Notify()) <= 0
 			reply, err := r.fetch(w.User, config.Request{Method: http.MethodGet, Path: n.Get}, values)
-			if err != nil {
+			// A refusal may mean that the record is lost, which only the probe can show.
+			if reply == nil {
 				return fmt.Errorf("server.notifications.get failed: %w", err)
 			}
 			state := dialect.Lookup(reply.Body, config.Fill(n.JSON, func(name string) string { return values[name] }))
-			if !state.Exists() && late {
-				r.missed = append(r.missed, fmt.Sprintf("server.notifications.json finds nothing in the reply %s", describeReply(reply)))
+			told := err == nil && state.Exists()
+			if !told && late {
+				r.missed = slices.Compact(append(r.missed, "server.notifications finds no state in the reply "+describeReply(reply)))
 				break
 			}
 			outcome := history.Outcome{At: r.now(), Write: w.Name, State: n.State(state.String())}
-			if state.Exists() && (outcome.State != history.Pending || late) {
+			if told && (outcome.State != history.Pending || late) {
 				r.record(func(h *history.History) { h.Outcomes = append(h.Outcomes, outcome) })
 				break
 			}

@@ -2,8 +2,12 @@ package suites
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"net/http"
+	"io"
+	"net"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -15,15 +19,21 @@ import (
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/history"
-	"github.com/deadzone/deadzone/suites/rules"
 )
 
-// each runs f on a few items at a time: enough to overlap their waits, and too few to overflow a small listen queue.
-func each[T any](items []T, f func(T) error) error {
+// each runs f on a few writes at a time: enough to overlap their waits, and too
+// few to overflow a small listen queue. Once the server has left one hanging,
+// the rest would only hang too.
+func (r *serverRun) each(writes []*history.Write, f func(*history.Write) error) error {
 	var group errgroup.Group
 	group.SetLimit(4)
-	for _, item := range items {
-		group.Go(func() error { return f(item) })
+	for _, w := range writes {
+		group.Go(func() error {
+			if read(r.world, func() bool { return r.hanging }) {
+				return nil
+			}
+			return f(w)
+		})
 	}
 	return group.Wait()
 }
@@ -62,8 +72,8 @@ func (r *serverRun) send(s scenarios.Send) error {
 	if len(writes) == 0 {
 		writes = append(writes, r.write(s))
 	}
-	return each(writes, func(w *history.Write) error {
-		if _, err := r.attempt(w, s, nil); err != nil || s.HangUp != nil || s.Half {
+	return r.each(writes, func(w *history.Write) error {
+		if _, err := r.attempt(r.ctx, w, s, nil); err != nil || s.HangUp != nil || s.Half {
 			return err
 		}
 		return r.pursue(w, s, false)
@@ -86,7 +96,7 @@ func (r *serverRun) burst(sends []scenarios.Send) error {
 			shots = append(shots, func() error {
 				ready := sync.OnceFunc(primed.Done)
 				defer ready()
-				_, err := r.attempt(w, s, func() {
+				_, err := r.attempt(r.ctx, w, s, func() {
 					ready()
 					<-release
 				})
@@ -115,7 +125,7 @@ func (r *serverRun) burst(sends []scenarios.Send) error {
 	if err := cmp.Or(sending.Wait(), err); err != nil {
 		return err
 	}
-	return each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, false) })
+	return r.each(writes, func(w *history.Write) error { return r.pursue(w, scenarios.Send{}, false) })
 }
 
 func (r *serverRun) request(w *history.Write, s scenarios.Send, key string) (*request, error) {
@@ -134,7 +144,7 @@ func (r *serverRun) request(w *history.Write, s scenarios.Send, key string) (*re
 
 // attempt sends w once, and returns the reply if one came. beforeLastByte, if
 // it is set, is called with all but the last byte sent.
-func (r *serverRun) attempt(w *history.Write, s scenarios.Send, beforeLastByte func()) (*fakeserver.Reply, error) {
+func (r *serverRun) attempt(ctx context.Context, w *history.Write, s scenarios.Send, beforeLastByte func()) (*fakeserver.Reply, error) {
 	key := w.Key
 	if s.NewKey {
 		key = uuid.NewString()
@@ -156,7 +166,7 @@ func (r *serverRun) attempt(w *history.Write, s scenarios.Send, beforeLastByte f
 			Writes: []fakeserver.Write{carried}, Received: r.now(), Partial: s.Half,
 		}})
 	})
-	reply, broken := r.exchange(req, s, beforeLastByte, func() {
+	reply, broken := r.exchange(ctx, req, s, beforeLastByte, func() {
 		r.record(func(h *history.History) { h.Attempts[index].Forwarded = r.now() })
 	})
 	r.record(func(h *history.History) {
@@ -166,11 +176,13 @@ func (r *serverRun) attempt(w *history.Write, s scenarios.Send, beforeLastByte f
 	return reply, nil
 }
 
+const unreachable = "could not connect"
+
 // exchange returns the reply, or why there is none.
-func (r *serverRun) exchange(req *request, s scenarios.Send, beforeLastByte, leaving func()) (*fakeserver.Reply, string) {
-	conn, hangUp, err := r.dial(req)
+func (r *serverRun) exchange(ctx context.Context, req *request, s scenarios.Send, beforeLastByte, leaving func()) (*fakeserver.Reply, string) {
+	conn, hangUp, err := r.dial(ctx, req)
 	if err != nil {
-		return nil, "could not connect"
+		return nil, unreachable
 	}
 	defer hangUp()
 	// A server may answer and close before it has read everything, so a failed write is not the end.
@@ -192,84 +204,14 @@ func (r *serverRun) exchange(req *request, s scenarios.Send, beforeLastByte, lea
 		return nil, fmt.Sprintf("hung up %s after the body", time.Duration(*s.HangUp))
 	}
 	reply, err := r.readReply(conn, req)
-	if err != nil {
+	var network net.Error
+	switch {
+	case err == nil:
+		return reply, ""
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, fmt.Sprintf("gave up after %s", r.patience())
+	case errors.As(err, &network), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.ErrClosedPipe):
 		return nil, "the connection broke"
 	}
-	return reply, ""
-}
-
-// pursue retries w, each try an attempt of its own, until its reply is final or
-// its key has stayed locked too long.
-//
-// A 409 to a write that may fairly be refused can mean either "in use" or "no".
-// Only the end of the lock tells, so that wait is left until atEnd, when it is
-// made once for all such writes.
-func (r *serverRun) pursue(w *history.Write, s scenarios.Send, atEnd bool) error {
-	const leastTries, grace, leastForErrors = 3, 500 * time.Millisecond, 3 * time.Second
-	lock := r.cfg.Server.Timing.Lock() + grace
-	began := r.suite.starvation.mark(time.Now())
-	for try, pause := 0, 2*time.Millisecond; !read(r.world, func() bool { return w.Stuck }); try, pause = try+1, min(2*pause, 250*time.Millisecond) {
-		attempts := r.attempts(w)
-		if len(attempts) == 0 {
-			attempts = append(attempts, history.Attempt{Attempt: fakeserver.Attempt{Received: began.at, Ended: began.at}})
-		}
-		last := attempts[len(attempts)-1]
-		if !rules.Retryable(last.Server) {
-			return nil
-		}
-		refusable := rules.Locked(last.Server) && r.mayBeRefused(w, attempts)
-		if refusable && (!atEnd || w.Route == scenarios.VersionedRoute || w.Route == scenarios.NaturalRoute) {
-			return nil
-		}
-		// The last try must have begun after the time was up, or a slow reply could pass for a long lock.
-		left := r.suite.starvation.remaining(began, max(lock, leastForErrors))
-		if rules.Locked(last.Server) {
-			left = r.suite.starvation.remaining(mark{r.lockedSince(attempts), began.lost}, lock)
-		}
-		if overdue := left+time.Since(last.Received) <= 0; overdue && refusable {
-			return nil
-		} else if overdue && (try >= leastTries || last.Server == nil && try > 0) {
-			r.record(func(*history.History) { w.Stuck, r.stuck = true, true })
-			return nil
-		}
-		if refusable {
-			pause = max(0, left)
-		} else if last.Server != nil && last.Server.Status != http.StatusConflict {
-			pause = max(pause, min(dialect.RetryAfter(last.Server.Header, last.Server.At), lock))
-		}
-		if err := cmp.Or(r.sleep(pause), r.serverFailure()); err != nil {
-			return err
-		}
-		if _, err := r.attempt(w, scenarios.Send{As: s.As, Via: s.Via}, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *serverRun) mayBeRefused(w *history.Write, attempts []history.Attempt) bool {
-	if w.Route == scenarios.NaturalRoute {
-		return true
-	}
-	contested := w.Route == scenarios.VersionedRoute || read(r.world, func() bool { return r.keyHolders[string(w.User)+w.Key] > 1 })
-	return contested && !slices.ContainsFunc(attempts, func(a history.Attempt) bool { return a.Saved() })
-}
-
-// lockedSince is the latest moment at which the lock that the attempts keep
-// meeting can have been taken: the end of the first of them or, if the server
-// was killed under that one, the next launch.
-func (r *serverRun) lockedSince(attempts []history.Attempt) time.Time {
-	first := len(attempts) - 1
-	for first > 0 && rules.Retryable(attempts[first-1].Server) {
-		first--
-	}
-	since := attempts[first].Ended
-	return read(r.world, func() time.Time {
-		for _, e := range r.h.Events {
-			if attempts[first].Server == nil && e.Kind == history.Launched && e.At.After(since) {
-				return e.At
-			}
-		}
-		return since
-	})
+	return nil, fmt.Sprintf("the reply cannot be read: %.200v", err)
 }

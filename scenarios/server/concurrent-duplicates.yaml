@@ -5,9 +5,10 @@ level: retry-safe
 race: true
 steps:
   - repeat:
-      times: 10
+      times: 20
       steps:
-        - burst: [{write: w#, copies: 8}]
+        # More copies would overflow the smallest listen queue in common use.
+        - burst: [{write: w#, copies: 5}]
         - send: w#
 expect:
   w#: {applied: 1}

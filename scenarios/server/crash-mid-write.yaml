@@ -5,7 +5,7 @@ level: durable
 race: true
 steps:
   - repeat:
-      times: 8
+      times: 12
       steps:
         - crash: w
         - launch: server

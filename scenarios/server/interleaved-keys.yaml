@@ -4,7 +4,10 @@ subject: server
 level: retry-safe
 steps:
   - send: a
-  - send: {write: other, count: 300}
+  - repeat:
+      times: 60
+      steps:
+        - burst: [b#, c#, d#, e#, f#]
   - send: a
 expect:
   a: {applied: 1}

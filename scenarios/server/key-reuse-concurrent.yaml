@@ -10,3 +10,5 @@ steps:
         - burst:
             - {write: a#, copies: 2}
             - {write: b#, key_of: a#, copies: 2}
+        - send: a#
+        - send: b#

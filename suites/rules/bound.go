@@ -32,6 +32,8 @@ func bound(t *trial) {
 			// Treating it as new is fair, but then it has an effect of its own.
 			if saved != nil && t.finished() && w.counted && w.occurrences <= t.perEffect(original) {
 				t.violate(w, by(saved), remedy, "write %s used %s's key for another operation, and got a %d though nothing was done", w.Name, original.Name, saved.Server.Status)
+			} else if saved == nil && w.counted && w.occurrences > t.perEffect(original) && t.ended(w) {
+				t.violate(w, by(w.lastAttempt()), remedy, "write %s used %s's key for another operation and was refused, but one of the two took effect again", w.Name, original.Name)
 			} else if saved != nil && !w.counted {
 				t.cannotObserve()
 			}
@@ -43,7 +45,7 @@ func bound(t *trial) {
 		case w.counted && w.applied():
 			t.violate(w, t.lastLanding(w), remedy, "write %s used %s's key with other content and was refused, but it took effect", w.Name, original.Name)
 		case w.Stuck && !Locked(w.lastAttempt().Server):
-			t.violate(w, by(w.lastAttempt()), remedy, "write %s used %s's key with other content, and got %s where it should get a 4xx", w.Name, original.Name, statusOf(w.lastAttempt()))
+			t.violate(w, by(w.lastAttempt()), remedy, "write %s used %s's key with other content, and got %s where it should be refused with a 4xx", w.Name, original.Name, statusOf(w.lastAttempt()))
 		}
 	}
 }

@@ -32,7 +32,7 @@ func notified(t *trial) {
 		})
 		if t.ended(w) && (w.firstSaved() == nil || !w.applied()) {
 			t.violate(w, by(w.lastAttempt()), "Commit the record first, and keep the notification's outcome as a separate fact.",
-				"write %s was not saved and acknowledged when its notification was %s", w.Name, want)
+				"write %s was lost or refused along with its notification, whose outcome is %q", w.Name, want)
 			continue
 		}
 		if claim := w.find(func(a *attempt) bool { return t.claimsDelivery(a, notices) }); claim != nil {

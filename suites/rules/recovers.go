@@ -14,7 +14,7 @@ import (
 // Locked reports whether a server's reply may mean that the key is in use.
 // Servers word that in their own ways, so only a later try can tell.
 func Locked(reply *fakeserver.Reply) bool {
-	return reply != nil && (reply.Status == http.StatusConflict || reply.Status == http.StatusLocked) && reply.Meaning != dialect.Conflicted && reply.Meaning != dialect.Saved
+	return reply != nil && (reply.Status == http.StatusConflict || reply.Status == http.StatusLocked) && reply.Meaning != dialect.Saved
 }
 
 // Retryable reports whether a server's reply, or the lack of one, calls for another try.
@@ -27,10 +27,14 @@ func recovers(t *trial) {
 	for _, w := range t.writes {
 		switch last := w.lastAttempt(); {
 		case !t.ended(w):
+		case w.firstSaved() == nil && !w.eldest(): // refused for its content, which no-loss judges
+		case w.Stuck && !Locked(last.Server) && last.Server != nil && w.find(func(a *attempt) bool { return statusOf(a) != statusOf(last) }) == nil:
+			// No attempt of it ever got far enough to hold the key.
+			t.Doubts = append(t.Doubts, fmt.Sprintf("the server answered every attempt of write %s with %s; if it limits requests, lift the limit for these tests", w.Name, statusOf(last)))
 		case w.Stuck:
 			t.violate(w, by(last).timed(), "Hold a key's lock in the transaction that commits it, or give the lock an expiry. If it takes longer by design, set server.timing.lock_ms.",
 				"write %s still got %s after lock_ms, %d ms, had passed", w.Name, statusOf(last), t.h.Terms.Lock.Milliseconds())
-		case w.firstSaved() != nil || w.Route != "" || len(t.sharingKey(w)) > 0 || !w.eldest():
+		case w.firstSaved() != nil || w.Route != "" || len(t.sharingKey(w)) > 0:
 		case w.find(func(a *attempt) bool { return Retryable(a.Server) }) != nil:
 			t.violate(w, by(last), "Record a key only with a completed write, so that an attempt which breaks off leaves nothing behind.",
 				"write %s was refused with %s, because an attempt that never completed had used up its key", w.Name, statusOf(last))
@@ -43,7 +47,11 @@ func recovers(t *trial) {
 // ended reports whether the harness pursued w as far as it ever will.
 func (t *trial) ended(w *write) bool {
 	last := w.lastAttempt()
-	return t.finished() && last != nil && (w.Stuck || last.Server != nil && last.Server.Meaning != dialect.Retry)
+	if !t.finished() || last == nil {
+		return false
+	}
+	mayBeRefused := w.Route != "" || w.firstSaved() == nil && len(t.rivals(w)) > 0
+	return w.Stuck || !Retryable(last.Server) || mayBeRefused && Locked(last.Server) && last.Server.Meaning != dialect.Retry
 }
 
 func statusOf(a *attempt) string {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 
 	"github.com/deadzone/deadzone/fakeserver"
@@ -17,9 +18,15 @@ func replay(t *trial) {
 		if w.Route == scenarios.NaturalRoute {
 			continue // its retries come under other keys, so a refusal is fair
 		}
+		if slices.ContainsFunc(t.rivals(w), func(rival *write) bool {
+			return rival.Route == w.Route && rival.Tracer != w.Tracer && rival.firstSaved() != nil
+		}) {
+			continue // the key was spent on other content, which bound judges
+		}
 		original := t.original(w)
 		if original == nil {
-			if last := w.lastAttempt(); w.applied() && len(w.twins) == 1 && t.ended(w) && last.Server != nil && len(t.sharingKey(w)) == 0 && w.Route == "" {
+			// One that is stuck still holds its lock, which recovers judges.
+			if last := w.lastAttempt(); w.applied() && len(w.twins) == 1 && t.ended(w) && !w.Stuck && len(t.sharingKey(w)) == 0 && w.Route == "" {
 				t.violate(w, by(last), remedyReplay, "write %s took effect, but its retry got %d and not the original reply", w.Name, last.Server.Status)
 			}
 			continue
@@ -30,7 +37,11 @@ func replay(t *trial) {
 		}
 		for _, a := range w.attempts {
 			if how := t.departure(w, original, a); how != "" {
-				t.violate(w, by(a), remedyReplay+" If a field is meant to differ, list it under server.volatile in deadzone.yaml.", "attempt %d of write %s %s", a.number, w.Name, how)
+				remedy := remedyReplay
+				if a.Saved() {
+					remedy += " If a field is meant to differ, list it under server.volatile in deadzone.yaml."
+				}
+				t.violate(w, by(a), remedy, "attempt %d of write %s %s", a.number, w.Name, how)
 				break
 			}
 		}
@@ -73,7 +84,7 @@ func (t *trial) lacks(w *write, reply *fakeserver.Reply) string {
 // departure says how a's reply fails to repeat the original; empty if it does,
 // or if it only asked for another try.
 func (t *trial) departure(w *write, original, a *attempt) string {
-	if a == original || a.Server == nil || a.Key != original.Key {
+	if a == original || a.Key != original.Key {
 		return ""
 	}
 	if !a.Saved() {
@@ -86,9 +97,17 @@ func (t *trial) departure(w *write, original, a *attempt) string {
 		return "got a reply in which " + Difference{Path: "Location", Before: was, After: is}.String()
 	}
 	for _, d := range Differences(string(original.Server.Body), string(a.Server.Body), t.h.Terms.ReplyVolatile...) {
-		if d.Before != "" {
+		if d.Before != "" && !marksReplay(d) {
 			return "got a reply in which " + d.String()
 		}
 	}
 	return ""
+}
+
+var replayFlag = regexp.MustCompile(`(?i)(replay|duplicate|dedup|cached|idempoten)[^.]*$`)
+
+// marksReplay reports whether d is only a flag that tells a replay from the
+// original, as the Idempotent-Replayed header does, and no part of the data.
+func marksReplay(d Difference) bool {
+	return replayFlag.MatchString(d.Path) && (d.Before == "false" && d.After == "true" || d.Before == "true" && d.After == "false")
 }

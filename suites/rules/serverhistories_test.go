@@ -1,0 +1,254 @@
+package rules_test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/rules"
+)
+
+// serverStory writes a server's history, one moment after another.
+type serverStory struct {
+	history.History
+	clock time.Time
+}
+
+func (s *serverStory) tick() time.Time {
+	s.clock = s.clock.Add(time.Millisecond)
+	return s.clock
+}
+
+// write makes one of Ana's writes, whose tracer is its name.
+func (s *serverStory) write(name, key string) *history.Write {
+	w := &history.Write{Name: name, Tracer: name, Entity: name, Key: key, User: scenarios.Ana, Made: s.tick()}
+	s.Writes = append(s.Writes, w)
+	return w
+}
+
+// send adds an attempt and its reply; a status of 0 is no reply.
+func (s *serverStory) send(w *history.Write, status int, body string) *history.Attempt {
+	carried := fakeserver.Write{Write: dialect.Write{Tracer: w.Tracer, Key: w.Key}, Number: 1}
+	for _, a := range s.Attempts {
+		if a.Write == w.Name {
+			carried.Number++
+		}
+	}
+	a := fakeserver.Attempt{ID: len(s.Attempts) + 1, Kind: fakeserver.KindWrite, Writes: []fakeserver.Write{carried}, Received: s.tick(), Forwarded: s.tick()}
+	if status != 0 {
+		a.Server = &fakeserver.Reply{At: s.tick(), Status: status, Header: http.Header{}, Body: []byte(body), Whole: true, Meaning: new(dialect.Dialect).Mean(status, []byte(body))}
+	}
+	a.Reply, a.Ended = a.Server, s.tick()
+	s.Attempts = append(s.Attempts, history.Attempt{Attempt: a, Write: w.Name, As: w.User})
+	return &s.Attempts[len(s.Attempts)-1]
+}
+
+// notice adds a request to the provider, which never answers it.
+func (s *serverStory) notice(key string) {
+	s.Notices = append(s.Notices, fakeserver.Attempt{Received: s.tick(), Header: http.Header{dialect.KeyHeader: {key}}})
+}
+
+func (s *serverStory) told(state string) {
+	s.Outcomes = append(s.Outcomes, history.Outcome{At: s.tick(), Write: "a", State: state})
+}
+
+// serverCase is a story that begins with a write a under the key k, and ends with these effects.
+type serverCase struct {
+	tell    func(s *serverStory, a *history.Write)
+	effects []string
+	want    string // the rule that is broken, "doubt", or nothing
+}
+
+func judgeServerCases(t *testing.T, cases map[string]serverCase) {
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			s := &serverStory{clock: time.Unix(1, 0)}
+			s.Subject, s.Start = scenarios.Server, s.tick()
+			s.Terms = history.Terms{CleanReply: history.ReplyShape{Body: true, Fields: []string{"id"}}, DeliveredWord: history.Delivered}
+			c.tell(s, s.write("a", "k"))
+			s.Effects, s.Probed, s.Finished = c.effects, s.tick(), s.tick()
+
+			judgement := rules.Judge(&s.History)
+			var got []string
+			for _, v := range judgement.Violations {
+				if v.Follows == "" {
+					got = append(got, string(v.Rule))
+				}
+			}
+			if len(got) == 0 && len(judgement.Doubts) > 0 {
+				got = []string{"doubt"}
+			} else if len(got) == 0 {
+				got = []string{""}
+			}
+			assert.Equal(t, []string{c.want}, slices.Compact(got), "%+v", judgement)
+		})
+	}
+}
+
+const firstReceipt, otherReceipt = `{"id":1}`, `{"id":2}`
+
+var onlyA, aAndB = []string{"a"}, []string{"a", "b"}
+
+func TestReplayHistories(t *testing.T) {
+	retry := func(first string, status int, body string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.send(a, 201, first)
+			s.send(a, status, body)
+		}
+	}
+	stuckOn := func(status int) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			retry(firstReceipt, status, "")(s, a)
+			a.Stuck = true
+		}
+	}
+	afterHangUp := func(status int, body string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.send(a, 0, "")
+			s.send(a, status, body)
+		}
+	}
+	judgeServerCases(t, map[string]serverCase{
+		"another 2xx":             {retry(firstReceipt, 200, firstReceipt), onlyA, ""},
+		"other spacing and order": {retry(`{"id":1,"n":2}`, 201, `{ "n": 2.0, "id": 1 }`), onlyA, ""},
+		"an added field":          {retry(firstReceipt, 201, `{"id":1,"again":true}`), onlyA, ""},
+		"a flag for replays":      {retry(`{"id":1,"replayed":false}`, 201, `{"id":1,"replayed":true}`), onlyA, ""},
+		"any other flag":          {retry(`{"id":1,"paid":true}`, 201, `{"id":1,"paid":false}`), onlyA, "replay"},
+		"another id":              {retry(firstReceipt, 201, otherReceipt), onlyA, "replay"},
+		"already done":            {retry(firstReceipt, 200, `{"status":"already done"}`), onlyA, "replay"},
+		"no body":                 {retry(firstReceipt, 204, ""), onlyA, "replay"},
+		"a refusal":               {retry(firstReceipt, 422, firstReceipt), onlyA, "replay"},
+		"409 for ever":            {stuckOn(409), onlyA, "replay"},
+		"no reply for ever":       {stuckOn(0), onlyA, "replay"},
+		"a receipt after hang-up": {afterHangUp(201, firstReceipt), onlyA, ""},
+		"bare ok after hang-up":   {afterHangUp(200, `{"ok":true}`), onlyA, "replay"},
+		"refused after hang-up":   {afterHangUp(400, ""), onlyA, "replay"},
+		"a declared volatile field": {func(s *serverStory, a *history.Write) {
+			s.Terms.ReplyVolatile = []string{"at"}
+			retry(`{"id":1,"at":5}`, 201, `{"id":1,"at":6}`)(s, a)
+		}, onlyA, ""},
+		"Location dropped": {func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt).Server.Header.Set("Location", "/1")
+			s.send(a, 201, firstReceipt)
+		}, onlyA, "replay"},
+		"any retryable reply that ends in the original": {func(s *serverStory, a *history.Write) {
+			for _, status := range []int{201, 409, 423, 425, 429, 500, 0, 201} {
+				s.send(a, status, `{"id":1,"type":"/problems/conflict"}`)
+			}
+		}, onlyA, ""},
+	})
+}
+
+func TestBoundHistories(t *testing.T) {
+	reuse := func(status int, change func(b *history.Write)) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			b := s.write("b", "k")
+			if change != nil {
+				change(b)
+			}
+			s.send(b, status, firstReceipt)
+		}
+	}
+	elsewhere := func(b *history.Write) { b.Tracer, b.Route = "a", scenarios.SecondRoute }
+	judgeServerCases(t, map[string]serverCase{
+		"422":                             {reuse(422, nil), onlyA, ""},
+		"409":                             {reuse(409, nil), onlyA, ""},
+		"the old success":                 {reuse(201, nil), onlyA, "bound"},
+		"applied too":                     {reuse(201, nil), aAndB, "bound"},
+		"refused, but it overwrites":      {reuse(422, nil), []string{"b"}, "bound"},
+		"500 for ever":                    {reuse(500, func(b *history.Write) { b.Stuck = true }), onlyA, "bound"},
+		"another route, refused":          {reuse(422, elsewhere), onlyA, ""},
+		"another route, as new":           {reuse(201, elsewhere), []string{"a", "a"}, ""},
+		"another route, replayed":         {reuse(201, elsewhere), onlyA, "bound"},
+		"another route, refused but done": {reuse(422, elsewhere), []string{"a", "a"}, "bound"},
+		"both refused": {func(s *serverStory, a *history.Write) {
+			s.send(a, 422, "")
+			s.send(s.write("b", "k"), 422, "")
+		}, nil, "doubt"},
+	})
+}
+
+func TestScopedHistories(t *testing.T) {
+	ben := func(status int, body string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			b := s.write("b", "k")
+			b.User = scenarios.Ben
+			s.send(b, status, body)
+		}
+	}
+	rotated := func(status int, body string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			s.send(a, status, body).As = scenarios.Rotated
+		}
+	}
+	judgeServerCases(t, map[string]serverCase{
+		"each has a receipt":       {ben(201, otherReceipt), aAndB, ""},
+		"Ben gets Ana's":           {ben(201, firstReceipt), onlyA, "scoped"},
+		"Ben is refused":           {ben(422, ""), onlyA, "scoped"},
+		"Ben's replaces Ana's":     {ben(201, otherReceipt), []string{"b"}, "scoped"},
+		"a new token replays":      {rotated(201, firstReceipt), onlyA, ""},
+		"a new token applies anew": {rotated(201, otherReceipt), []string{"a", "a"}, "scoped"},
+		"a new token is refused":   {rotated(422, ""), onlyA, "scoped"},
+	})
+}
+
+func TestRecoversHistories(t *testing.T) {
+	replies := func(stuck bool, statuses ...int) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			for _, status := range statuses {
+				s.send(a, status, firstReceipt)
+			}
+			a.Stuck = stuck
+		}
+	}
+	judgeServerCases(t, map[string]serverCase{
+		"the lock ends":             {replies(false, 0, 409, 409, 201), onlyA, ""},
+		"the lock stays":            {replies(true, 0, 409, 409), nil, "recovers"},
+		"it stays after the effect": {replies(true, 0, 409, 409), onlyA, "recovers"},
+		"it stays as a 503":         {replies(true, 0, 503, 503), nil, "recovers"},
+		"it makes retries hang":     {replies(true, 0, 0, 0), nil, "recovers"},
+		"the key is spent":          {replies(false, 0, 422), nil, "recovers"},
+		"not retried to the end":    {replies(false, 0, 409), nil, ""},
+		"a rate limit holds no key": {replies(true, 429, 429), nil, "doubt"},
+		"a clean write is refused":  {replies(false, 400), nil, "doubt"},
+	})
+}
+
+func TestNotifiedHistories(t *testing.T) {
+	const accepts, refuses, silent = "accepts", "refuses", "silent"
+	story := func(provider scenarios.Provider, receipt, state string, notices ...string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.Terms.Provider, s.Terms.ProviderDedupes = provider, slices.Contains(notices, "deduped")
+			s.send(a, 201, receipt)
+			for _, key := range notices {
+				s.notice(key)
+			}
+			s.told(state)
+		}
+	}
+	judgeServerCases(t, map[string]serverCase{
+		"delivered":                     {story(accepts, firstReceipt, history.Delivered, "n"), onlyA, ""},
+		"delivered, but never sent":     {story(accepts, firstReceipt, history.Delivered), onlyA, "notified"},
+		"the receipt claims delivery":   {story(accepts, `{"id":1,"email":"delivered"}`, history.Delivered, "n"), onlyA, "notified"},
+		"pending for ever":              {story(accepts, firstReceipt, history.Pending, "n"), onlyA, "notified"},
+		"failed, and tried again":       {story(refuses, firstReceipt, history.Failed, "n", "n"), onlyA, ""},
+		"failed, and the record lost":   {story(refuses, firstReceipt, history.Failed, "n"), nil, "notified"},
+		"unknown":                       {story(silent, firstReceipt, history.Unknown, "n"), onlyA, ""},
+		"unknown, told as failed":       {story(silent, firstReceipt, history.Failed, "n"), onlyA, "notified"},
+		"unknown, resent blindly":       {story(silent, firstReceipt, history.Unknown, "n", "n"), onlyA, "notified"},
+		"unknown, resent safely":        {story(silent, firstReceipt, history.Unknown, "deduped", "deduped"), onlyA, ""},
+		"unknown, resent under new key": {story(silent, firstReceipt, history.Unknown, "deduped", "n"), onlyA, "notified"},
+		"disabled":                      {story(scenarios.ProviderOff, firstReceipt, history.Disabled), onlyA, ""},
+		"disabled, told as failed":      {story(scenarios.ProviderOff, firstReceipt, history.Failed), onlyA, "notified"},
+	})
+}
