@@ -1,0 +1,66 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/deadzone/deadzone/suites"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// preflightWrites is how many writes prove a set-up that gives only server.write.
+const preflightWrites = 6
+
+// running is a specimen that is already running, behind a front that may answer in its place.
+func running(t *testing.T, front func(*httptest.Server, http.ResponseWriter, *http.Request) (answered bool)) suites.Target {
+	dir := t.TempDir()
+	orders := (&server{dir: dir, journal: openJournal(dir)}).routes()
+	var web *httptest.Server
+	web = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if front == nil || !front(web, w, r) {
+			orders.ServeHTTP(w, r)
+		}
+	}))
+	web.Start()
+	t.Cleanup(web.Close)
+	cfg := specimen(t)
+	cfg.Server.Command, cfg.Server.Replicas, cfg.Server.URL = "", false, web.URL
+	if front != nil {
+		s := &cfg.Server
+		s.Users, s.Rotated, s.SecondWrite, s.NaturalWrite, s.Versions = s.Users[:1], nil, nil, nil, nil
+	}
+	return targetOf(cfg)
+}
+
+func TestServerAtURLIsNeverKilled(t *testing.T) {
+	t.Parallel()
+	r := run(t, running(t, nil), 1)
+	assertPasses(t, r, "restart-replay", "crash-mid-write", "two-replicas", "notify-delivered", "notify-failed", "notify-unknown", "notify-disabled")
+	assert.Equal(t, 0, r.ExitStatus())
+}
+
+func TestTroubleThatBreaksNoRuleIsAnError(t *testing.T) {
+	t.Parallel()
+	sideBySide(t, map[string]func(*httptest.Server, http.ResponseWriter){
+		"stopped accepting connections": func(web *httptest.Server, _ http.ResponseWriter) {
+			web.Listener.Close()
+			panic(http.ErrAbortHandler)
+		},
+		"every attempt of write a with 429": func(_ *httptest.Server, w http.ResponseWriter) { w.WriteHeader(http.StatusTooManyRequests) },
+	}, func(t *testing.T, reason string, trouble func(*httptest.Server, http.ResponseWriter)) {
+		var writes atomic.Int64
+		r := run(t, running(t, func(web *httptest.Server, w http.ResponseWriter, r *http.Request) bool {
+			troubled := r.Method == http.MethodPost && writes.Add(1) > preflightWrites
+			if troubled {
+				trouble(web, w)
+			}
+			return troubled
+		}), 1, "replay")
+		assert.Equal(t, report.Error, r.Results[0].Verdict, story(r, r.Results[0]))
+		assert.Contains(t, r.Results[0].Reason, reason)
+	})
+}
