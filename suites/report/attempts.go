@@ -12,6 +12,13 @@ import (
 	"github.com/deadzone/deadzone/suites/rules"
 )
 
+// Words in a moment that its formats look for.
+const (
+	keyPath   = "the key"  // among its Changes
+	noReply   = "no reply" // as its Server
+	lostReply = "none"     // as its Reply
+)
+
 // carried is one attempt of one of the story's writes.
 type carried struct {
 	*history.Attempt
@@ -82,11 +89,11 @@ func (t *teller) request(a *history.Attempt) Moment {
 	if a.Server != nil {
 		m.Server = strconv.Itoa(a.Server.Status)
 	} else if !a.Forwarded.IsZero() {
-		m.Server = "no reply"
+		m.Server = noReply
 	}
 	switch {
 	case a.Reply == nil && a.Server != nil:
-		m.Reply = "none"
+		m.Reply = lostReply
 	case a.Reply == nil:
 	case !a.Reply.Whole:
 		m.Reply = fmt.Sprintf("%d, never whole", a.Reply.Status)
@@ -133,7 +140,7 @@ func (t *teller) attemptOf(w *history.Write, attempts []carried, i int) Moment {
 		m.Server += ", " + outcome
 	}
 	if a.Forwarded.Sub(a.Received).Milliseconds() > 0 && !a.Held.IsZero() {
-		m.Server += fmt.Sprintf(" at %.0f ms", t.ms(a.Forwarded))
+		m.LateMS = t.ms(a.Forwarded)
 	}
 	if i > 0 && name == w.Name {
 		before := attempts[i-1]
@@ -141,7 +148,7 @@ func (t *teller) attemptOf(w *history.Write, attempts []carried, i int) Moment {
 		m.Changes = m.Changes[:min(len(m.Changes), 10)]
 		if before.Key != a.Key {
 			m.Remark = "new key"
-			m.Changes = slices.Insert(m.Changes, 0, rules.Difference{Path: "key", Before: before.Key, After: a.Key})
+			m.Changes = slices.Insert(m.Changes, 0, rules.Difference{Path: keyPath, Before: before.Key, After: a.Key})
 		} else if len(m.Changes) > 0 {
 			m.Remark = "other content"
 		}

@@ -3,8 +3,7 @@
 package report
 
 import (
-	"encoding/json"
-	"io"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -21,11 +20,18 @@ type Report struct {
 	Format  int    `json:"format"`
 	Version string `json:"version,omitempty"` // of deadzone
 	Seed    int64  `json:"seed"`
+	// Seeds lists every seed, Seed first, if the results were made under several.
+	Seeds []int64 `json:"seeds,omitempty"`
 	// Client and Server name what was tested.
 	Client     string    `json:"client"`
 	Server     string    `json:"server"`
 	Began      time.Time `json:"began,omitzero"`
 	DurationMS int64     `json:"duration_ms"`
+
+	// Shards are the parts of a sharded run that this report holds, and
+	// MissingShards those that a merge was not given.
+	Shards        []Shard `json:"shards,omitempty"`
+	MissingShards []int   `json:"missing_shards,omitempty"`
 
 	SetUpErrors []SetUpError `json:"setup_errors,omitempty"`
 	Results     []Result     `json:"results"`
@@ -76,8 +82,9 @@ type Result struct {
 	DurationMS int64    `json:"duration_ms"`
 	Timeline   []Moment `json:"timeline,omitempty"`
 	Logs       []Log    `json:"logs,omitempty"`
-	Artifacts  []string `json:"artifacts,omitempty"` // paths of a browser's screenshot and trace
-	Again      string   `json:"again,omitempty"`     // the command that repeats it
+	// Artifacts are the paths of files saved to explain a failure, such as a browser's screenshots and traces.
+	Artifacts []string `json:"artifacts,omitempty"`
+	Again     string   `json:"again,omitempty"` // the command that repeats it
 }
 
 // Violation is a broken promise, and whether it was known to be broken.
@@ -114,7 +121,8 @@ func (r *Result) Excuse(known map[scenarios.Rule]string) {
 
 // Fails reports whether the result fails the run.
 func (r Result) Fails() bool {
-	return len(r.Mended) > 0 || slices.ContainsFunc(r.Violations, func(v Violation) bool { return !v.Known })
+	unexplained := r.Verdict == Fail && len(r.Violations) == 0
+	return unexplained || len(r.Mended) > 0 || slices.ContainsFunc(r.Violations, func(v Violation) bool { return !v.Known })
 }
 
 // Known reports whether the result is a failure that does not fail the run.
@@ -145,21 +153,26 @@ func (r *Report) Tally() (t Tally) {
 	return t
 }
 
+// Gaps says what keeps the run as a whole from proving anything, beyond its results.
+func (r *Report) Gaps() (gaps []string) {
+	for _, index := range r.MissingShards {
+		gaps = append(gaps, fmt.Sprintf("Shard %d/%d is missing, so its scenarios were not judged.", index, r.Shards[0].Of))
+	}
+	leftToOthers := len(r.Shards) == 1 && r.Shards[0].OthersRun
+	if r.Tally().Skipped == len(r.Results) && !leftToOthers {
+		gaps = append(gaps, "Nothing ran, so nothing is proven.")
+	}
+	return gaps
+}
+
 // ExitStatus is 1 if a scenario failed, otherwise 2 if something could not be
 // judged or nothing ran, and otherwise 0.
 func (r *Report) ExitStatus() int {
-	switch t := r.Tally(); {
-	case t.Failed > 0:
+	switch {
+	case slices.ContainsFunc(r.Results, Result.Fails):
 		return 1
-	case t.Passed+t.Known == 0 || slices.ContainsFunc(r.Results, Result.Unjudged):
+	case len(r.SetUpErrors) > 0 || len(r.Gaps()) > 0 || slices.ContainsFunc(r.Results, Result.Unjudged):
 		return 2
 	}
 	return 0
-}
-
-// JSON writes the report as JSON.
-func JSON(w io.Writer, r *Report) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
 }

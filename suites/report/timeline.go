@@ -35,9 +35,10 @@ type Moment struct {
 	// The rest is for an attempt.
 	Attempt bool    `json:"attempt,omitempty"`
 	EndMS   float64 `json:"end_ms,omitempty"`
-	Key     string  `json:"key,omitempty"`    // shortened
-	Server  string  `json:"server,omitempty"` // what the server did; empty if the attempt never reached it whole
-	Reply   string  `json:"reply,omitempty"`  // what the client got, where that is not what the server said
+	LateMS  float64 `json:"late_ms,omitempty"` // when it went on to the server, if it was held
+	Key     string  `json:"key,omitempty"`     // shortened
+	Server  string  `json:"server,omitempty"`  // what the server did; empty if the attempt never reached it whole
+	Reply   string  `json:"reply,omitempty"`   // what the client got, where that is not what the server said
 	Fault   string  `json:"fault,omitempty"`
 	// Remark and Changes say how it differs from the write's attempt before.
 	Remark  string             `json:"remark,omitempty"`
