@@ -34,6 +34,8 @@ func Main(args []string) int {
 	root.AddCommand(
 		runCommand(),
 		listCommand(),
+		reportCommand(),
+		certifyCommand(),
 		adapterCommand(),
 		demoCommand(),
 		serveCommand(),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,54 +12,75 @@ import (
 	"github.com/deadzone/deadzone/suites/report"
 )
 
-// outputFlags say where a report goes, for every command that makes one.
+// outputFlags say where a report goes, for every command that makes one. The
+// command calls prepare before anything that can fail, and finish at its end.
 type outputFlags struct {
-	json    string
-	verbose bool
+	json, junit, html, markdown string
+	verbose                     bool
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.json, "json", "", "write the report as JSON to `FILE`")
+	flags.StringVar(&f.json, "json", "", "write the report as JSON to `FILE`, or with - to stdout")
+	flags.StringVar(&f.junit, "junit", "", "write the report as JUnit XML to `FILE`")
+	flags.StringVar(&f.html, "html", "", "write the report as one offline page to `FILE`")
+	flags.StringVar(&f.markdown, "markdown", "", "write the report as Markdown to `FILE`")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show the timeline of every scenario, not only of failures")
 }
 
-type outputFile struct {
-	path  string
-	write func(io.Writer, *report.Report) error
-}
-
-func (f *outputFlags) files() []outputFile {
-	return slices.DeleteFunc([]outputFile{
-		{f.json, report.JSON},
+func (f *outputFlags) files(r *report.Report) outputFiles {
+	return slices.DeleteFunc(outputFiles{
+		{"json", f.json, rendering(report.JSON, r)},
+		{"junit", f.junit, rendering(report.JUnit, r)},
+		{"html", f.html, rendering(report.HTML, r)},
+		{"markdown", f.markdown, rendering(report.Markdown, r)},
 	}, func(file outputFile) bool { return file.path == "" })
 }
 
-// checkWritable finds a bad path before the run rather than after it.
-func (f *outputFlags) checkWritable() error {
-	for _, file := range f.files() {
-		if err := os.MkdirAll(filepath.Dir(file.path), 0o777); err != nil {
-			return err
-		}
-	}
-	return nil
+// prepare clears the way for the report's files. inputs are the files that the command reads, beyond its config.
+func (f *outputFlags) prepare(cmd *cobra.Command, inputs ...string) error {
+	return f.files(nil).prepare(cmd, inputs)
 }
 
 func (f *outputFlags) terminal(cmd *cobra.Command) report.Terminal {
-	return report.Terminal{Out: cmd.OutOrStdout(), Color: term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "", Stories: f.verbose}
+	terminal := f.files(nil).terminal(cmd)
+	terminal.Stories = f.verbose
+	return terminal
 }
 
 // finish writes the report everywhere that it was asked for, and returns its exit status.
 func (f *outputFlags) finish(terminal report.Terminal, r *report.Report) error {
+	// Files first: a closed pipe on stdout ends the process.
+	err := f.files(r).write()
 	terminal.Finish(r)
-	for _, output := range f.files() {
-		file, err := os.Create(output.path)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(output.write(file, r), file.Close()); err != nil {
+	if err := errors.Join(err, tellGitHub(terminal.Out, r)); err != nil {
+		return err
+	}
+	return exitStatus(r.ExitStatus())
+}
+
+// tellGitHub annotates the run and adds to its summary, when it is a step of a workflow.
+func tellGitHub(log io.Writer, r *report.Report) error {
+	if os.Getenv("GITHUB_ACTIONS") == "true" {
+		if err := report.Annotations(log, r); err != nil {
 			return err
 		}
 	}
-	return exitStatus(r.ExitStatus())
+	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
+		return writeFile(path, os.O_APPEND, rendering(report.Markdown, r))
+	}
+	return nil
+}
+
+// terminalWidth is 0 if out is no terminal, or one that cannot redraw a line.
+func terminalWidth(out io.Writer) int {
+	file, ok := out.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err == nil && width == 0 {
+		return 80 // a terminal that nobody has given a size
+	}
+	return max(width, 0)
 }

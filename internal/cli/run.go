@@ -2,11 +2,13 @@ package cli
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
+	"github.com/deadzone/deadzone/suites/report"
 )
 
 var errInterrupted = errors.New("interrupted")
@@ -15,6 +17,7 @@ type runFlags struct {
 	targetFlags
 	outputFlags
 	failFast bool
+	shard    string
 }
 
 func runCommand() *cobra.Command {
@@ -38,10 +41,14 @@ but something could not be judged.`,
 	f.targetFlags.register(cmd)
 	f.outputFlags.register(cmd)
 	cmd.Flags().BoolVar(&f.failFast, "fail-fast", false, "stop at the first failure")
+	cmd.Flags().StringVar(&f.shard, "shard", "", "run only part `I/N` of the scenarios; deadzone report merges the parts")
 	return cmd
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.prepare(cmd, args...); err != nil {
+		return err
+	}
 	target, err := f.load(cmd)
 	if err != nil {
 		return err
@@ -53,24 +60,44 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkKnownFailures(target.Config, list), f.checkWritable()); err != nil {
+	if err := checkKnownFailures(target.Config, list); err != nil {
 		return err
 	}
-
 	terminal := f.terminal(cmd)
-	options := suites.Options{Parallel: f.parallel, FailFast: f.failFast, Again: f.again, Done: terminal.Line}
-	if len(list) == 1 {
-		terminal.Stories, options.Done = true, nil
+	alone := len(list) == 1
+	terminal.Stories = terminal.Stories || alone
+
+	var part report.Shard
+	var others []*scenarios.Scenario
+	if cmd.Flags().Changed("shard") {
+		shard, err := parseShard(f.shard)
+		if err == nil {
+			part, err = shard.record(target, list)
+		}
+		if err != nil {
+			return err
+		}
+		list, others = shard.split(list)
 	}
-	suite := suites.Open(cmd.Context(), target, list, options)
+
+	progress := startProgress(terminal)
+	suite := suites.Open(cmd.Context(), target, list, suites.Options{Parallel: f.parallel, FailFast: f.failFast, Again: f.again, Done: progress.done})
 	defer suite.Close()
+	// A scenario on its own gets its story in place of a line.
+	progress.expect(list, func(r report.Result) bool { return !alone || r.Verdict == report.Skip && !list[0].Among(args) })
 	r, err := suite.RunAll(cmd.Context(), list, f.seed)
+	progress.stop()
 	if err != nil {
 		return errInterrupted
 	}
 	r.Version = version()
 	for i, s := range list {
 		r.Results[i].Named = s.Among(args)
+	}
+	if part.Of > 0 {
+		part.Seed, part.SeedGiven = f.seed, cmd.Flags().Changed("seed")
+		part.OthersRun = slices.ContainsFunc(others, func(s *scenarios.Scenario) bool { return suite.Skip(s) == "" })
+		r.Shards = []report.Shard{part}
 	}
 	return f.finish(terminal, r)
 }

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// progress tells of results as they come. On a terminal it also keeps a status line below them.
+type progress struct {
+	terminal report.Terminal
+	live     bool
+	began    time.Time
+	stop     func() // removes the status line for good
+
+	mu            sync.Mutex
+	show          func(report.Result) bool
+	waiting       []string
+	total, failed int
+}
+
+const eraseLine = "\r\x1b[K"
+
+func startProgress(terminal report.Terminal) *progress {
+	p := &progress{terminal: terminal, live: terminalWidth(terminal.Out) > 0, began: time.Now(), stop: func() {}}
+	if !p.live {
+		return p
+	}
+	stopped := make(chan struct{})
+	var drawing sync.WaitGroup
+	drawing.Go(func() {
+		for ticks := time.Tick(100 * time.Millisecond); ; {
+			select {
+			case <-ticks:
+				p.mu.Lock()
+				p.draw()
+				p.mu.Unlock()
+			case <-stopped:
+				io.WriteString(terminal.Out, eraseLine)
+				return
+			}
+		}
+	})
+	p.stop = sync.OnceFunc(func() {
+		close(stopped)
+		drawing.Wait()
+	})
+	return p
+}
+
+// expect begins a round of scenarios. Those that show accepts get a line each.
+func (p *progress) expect(list []*scenarios.Scenario, show func(report.Result) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.show, p.total, p.failed, p.waiting = show, len(list), 0, nil
+	for _, s := range list {
+		p.waiting = append(p.waiting, s.Name)
+	}
+}
+
+func (p *progress) done(r report.Result) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(name string) bool { return name == r.Scenario })
+	if r.Fails() {
+		p.failed++
+	}
+	if p.show(r) {
+		p.erase()
+		p.terminal.Line(r)
+	}
+}
+
+// say writes a line above the status line.
+func (p *progress) say(line string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+	fmt.Fprintln(p.terminal.Out, line)
+}
+
+func (p *progress) erase() {
+	if p.live {
+		io.WriteString(p.terminal.Out, eraseLine)
+	}
+}
+
+func (p *progress) draw() {
+	// A line that wrapped could not be erased.
+	io.WriteString(p.terminal.Out, eraseLine+p.status(time.Since(p.began), terminalWidth(p.terminal.Out)-1))
+}
+
+// status is ASCII, so that its length is its width.
+func (p *progress) status(elapsed time.Duration, width int) string {
+	text := "checking the set-up"
+	if p.total > 0 {
+		text = fmt.Sprintf("%d/%d done", p.total-len(p.waiting), p.total)
+	}
+	if p.failed > 0 {
+		text += fmt.Sprintf(", %d failed", p.failed)
+	}
+	if len(p.waiting) > 0 {
+		text += ", waiting for " + strings.Join(p.waiting[:min(len(p.waiting), 8)], ", ")
+	}
+	text = strings.Map(func(r rune) rune {
+		if r < ' ' || r > '~' {
+			return '?'
+		}
+		return r
+	}, report.Printable(fmt.Sprintf("%5.1f s  %s", elapsed.Seconds(), text)))
+	return text[:max(0, min(len(text), width))]
+}
