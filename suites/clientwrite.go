@@ -136,6 +136,7 @@ func (r *clientRun) awaitAnswer(s *session) error {
 		return err
 	case r.linkDown:
 		r.record(func(*history.History) { s.writing.Blocked = true })
+		r.missed = append(r.missed, fmt.Sprintf("the client would not answer write %s while the link was down, so the steps after it did not run", s.writing.Name))
 		return errStalled
 	case !r.firstFault(s.writing).IsZero():
 		r.missed = append(r.missed, fmt.Sprintf("the client would not answer write %s while its fault lasted, so the steps after it did not run", s.writing.Name))

@@ -71,7 +71,9 @@ func (r *clientRun) launchClient(p scenarios.Process) error {
 	if err != nil {
 		return fmt.Errorf("the adapter did not start: %w", err)
 	}
-	s := &session{instance: instance, toldOffline: r.toldOffline, owed: make(chan struct{})}
+	// A client that cannot be told of the network's return is not told of its loss.
+	offline := r.toldOffline && slices.Contains(r.calibration.can, adapter.CanNetwork)
+	s := &session{instance: instance, toldOffline: offline, owed: make(chan struct{})}
 	close(s.owed)
 	s.ctx, s.cancel = context.WithCancelCause(r.ctx)
 	r.clients[p] = s
@@ -79,7 +81,7 @@ func (r *clientRun) launchClient(p scenarios.Process) error {
 	url := "http://" + r.proxy.Addr()
 	start := adapter.Request{
 		Op: adapter.OpStart, URL: url, Dir: place.Dir, User: string(r.user), Token: r.fake.Token(string(r.user)),
-		TokenURL: url + r.cfg.Auth.TokenPath(), Online: new(!r.toldOffline), Timing: &r.timing, CapBytes: r.scenario.Start.CapBytes,
+		TokenURL: url + r.cfg.Auth.TokenPath(), Online: new(!offline), Timing: &r.timing, CapBytes: r.scenario.Start.CapBytes,
 	}
 	if r.clockOffset != 0 {
 		start.ClockOffsetMS = new(r.clockOffset.Milliseconds())

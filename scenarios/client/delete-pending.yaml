@@ -2,6 +2,8 @@ name: delete-pending
 about: Three deletes queue up offline; one is undone, one is confirmed and one meets a newer edit.
 subject: client
 level: complete
+# A client that cannot know that it is offline cannot know that a delete has not left.
+needs: [network]
 start: {offline: true}
 steps:
   - office: {name: created, entity: shipment, set: {crates: 10}}

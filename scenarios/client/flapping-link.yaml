@@ -6,19 +6,25 @@ race: true
 start: {offline: true}
 steps:
   - repeat:
-      times: 5
+      times: 3
       steps:
-        - write: {name: w#-, count: 19, entity: shipment, entities: 10}
-        # The link goes down between the commit of each marker and its reply.
-        - write: marker#
-        - fault: {write: marker#, do: hold-reply, times: always}
-  - repeat:
-      times: 5
-      steps:
+        # The link goes down between a commit and its reply,
+        - write: {name: early#-, count: 16, entity: shipment, entities: 8}
+        - write: saved#
+        - fault: {write: saved#, do: hold-reply, times: always}
         - network: online
-        - wait: {write: marker#, until: held}
+        - wait: {write: saved#, until: held}
         - network: offline
-        - drop: marker#
+        - drop: saved#
+        # and then with a request on its way.
+        - write: {name: late#-, count: 16, entity: shipment, entities: 8}
+        - write: unsaved#
+        - fault: {write: unsaved#, do: hold, times: always}
+        - network: online
+        - wait: {write: unsaved#, until: held}
+        - network: offline
+        - drop: unsaved#
   - network: online
 expect:
-  marker#: {queued: true, applied: 1, status: sent}
+  saved#: {queued: true, applied: 1, status: sent}
+  unsaved#: {queued: true, applied: 1, status: sent}

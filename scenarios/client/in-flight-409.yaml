@@ -6,7 +6,7 @@ steps:
   - fault: {write: a, do: deliver-late}
   - fault: {write: a, do: in-flight}
   - write: a
-  - wait: {write: a, until: answered}
+  - wait: {write: a, until: answered, count: 2}
   - release: a
 expect:
   a: {applied: 1, status: sent}

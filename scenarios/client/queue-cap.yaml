@@ -6,3 +6,5 @@ start: {offline: true, cap_bytes: 20000}
 steps:
   - write: {name: w, count: 40, pad: 900}
   - network: online
+expect:
+  w1: {queued: true}

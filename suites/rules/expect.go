@@ -7,11 +7,19 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 )
 
+const remedyQueue = "Accept a write as soon as it is stored, with or without a network. A client that stays strictly online should claim client.level: retry-safe."
+
 // expect: a scenario's own expectations. If the steps broke off or the history
 // is in doubt, the story that they are about was not told.
 func expect(t *trial) {
 	patterns := slices.Sorted(maps.Keys(t.h.Expect))
+	// A write that blocks ends the steps, so a later one that should be queued is never made.
+	queues := slices.ContainsFunc(patterns, func(pattern string) bool { return t.h.Expect[pattern].Queued })
 	for _, w := range t.writes {
+		if queues && w.Blocked {
+			t.violate(w, seen(w.Made), remedyQueue, "write %s was not accepted while the network was down", w.Name)
+			continue
+		}
 		for _, pattern := range patterns {
 			if scenarios.Matches(pattern, w.Name) {
 				expectOf(t, w, t.h.Expect[pattern])
@@ -21,11 +29,8 @@ func expect(t *trial) {
 }
 
 func expectOf(t *trial, w *write, want scenarios.Expectation) {
-	const remedyQueue = "Accept a write as soon as it is stored, with or without a network. A client that stays strictly online should claim client.level: retry-safe."
 	const remedy = "Compare the timeline with what the scenario expects."
 	switch shown := t.ending(w); {
-	case want.Queued && w.Blocked:
-		t.violate(w, seen(w.Made), remedyQueue, "write %s was not accepted while the network was down", w.Name)
 	case w.Refusal != "" && (want.Queued || len(w.attempts) == 0 && want.Applied != nil && *want.Applied > 0):
 		t.violate(w, seen(w.Answered), remedyQueue, "write %s was refused: %s", w.Name, clip(w.Refusal))
 	case !t.finished() || len(t.h.Stalls) > 0 || len(t.Doubts) > 0 || w.InDoubt:
