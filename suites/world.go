@@ -169,6 +169,8 @@ func (w *world) matching(pattern string) []*history.Write {
 	return read(w, func() []*history.Write {
 		if write := w.byName[pattern]; write != nil {
 			return []*history.Write{write}
+		} else if pattern != fakeserver.AnyWrite && !strings.Contains(pattern, "#") {
+			return nil
 		}
 		return slices.DeleteFunc(slices.Clone(w.h.Writes), func(write *history.Write) bool {
 			return write.Office || pattern != fakeserver.AnyWrite && !scenarios.Matches(pattern, write.Name)

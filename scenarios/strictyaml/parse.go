@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
@@ -91,7 +92,7 @@ func (d *decoder) parse(data []byte) (ast.Node, error) {
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, d.at(syntax.GetToken()).Errorf("%s", syntax.GetMessage())
+		return nil, explain(d.at(syntax.GetToken()), syntax.GetMessage(), string(text))
 	} else if err != nil {
 		return nil, whole.Errorf("%w", err)
 	}
@@ -114,6 +115,21 @@ func (d *decoder) parse(data []byte) (ast.Node, error) {
 		d.anchors[anchor.Name.String()] = append(d.anchors[anchor.Name.String()], anchor)
 	}
 	return root, nil
+}
+
+// explain adds to a syntax error the cause that cannot be seen in an editor, or is not YAML at all.
+func explain(at Position, message, text string) error {
+	lines := strings.Split(text, "\n")
+	line := lines[max(0, min(at.Line, len(lines))-1)]
+	switch {
+	case strings.HasPrefix(line, "```"):
+		message = "this line is a Markdown code fence; remove it"
+	case strings.ContainsRune(line, '\u00a0'):
+		message += "; the line has a no-break space, so retype its spaces"
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		message = "the line is indented with a tab, and YAML takes only spaces"
+	}
+	return at.Errorf("%s", message)
 }
 
 // checkNesting runs before the parser, whose memory grows with the square of the depth.
