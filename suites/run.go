@@ -164,6 +164,9 @@ func (w *world) logs() (logs []report.Log) {
 func (s *Suite) secrets(h *history.History) *report.Secrets {
 	secrets := new(report.Secrets)
 	server := s.target.Config.Server
+	for _, command := range []string{s.target.Config.Client.Command, server.Command, server.Effects.Command} {
+		secrets.AddCommand(command)
+	}
 	for _, headers := range append(slices.Clone(server.Users), server.Rotated) {
 		for name, value := range headers {
 			secrets.AddCredential(name, value)
