@@ -1,9 +1,10 @@
 package fakeserver
 
 import (
-	"errors"
+	"context"
+	"fmt"
+	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
@@ -11,81 +12,137 @@ import (
 
 // exchange is one request while the fake deals with it.
 type exchange struct {
-	fake  *Fake
-	w     http.ResponseWriter
-	r     *http.Request
-	body  []byte
-	fault Fault
-	// scripted is where fault came from; nil if the request met none.
-	scripted *scripted
-	firing   int // which of its firings this is, from 1
+	fake   *Fake
+	w      http.ResponseWriter
+	r      *http.Request
+	body   []byte
+	upload *upload // the rest of a body that is too long to hold
+
+	// Settled at admission.
+	round    context.Context
+	canned   []can
+	scripted *scripted // nil if the request met no fault
+	firing   int       // which of the fault's firings this is, from 1
+	hold     *hold
 	// attempt is written only by this exchange, and only under fake.mu.
 	attempt *Attempt
+	writes  []*writeState
+
+	// delivering means that the writes are counted as on their way to the server, and have yet to leave.
+	delivering bool
+	passing    bool        // the reply goes straight to the client
+	streams    []io.Closer // replies that the server is still sending
 }
 
 func (f *Fake) serve(w http.ResponseWriter, r *http.Request) {
 	if f.cfg.CORS && answerPreflight(w, r) {
 		return
 	}
-	x := &exchange{fake: f, w: w, r: r, fault: Pass()}
-	a := &Attempt{Kind: KindOther, Method: r.Method, URL: r.URL.RequestURI(), Header: r.Header}
-
-	var read dialect.Request
-	var err error
-	x.body, err = dialect.ReadBody(r.Body)
-	a.Partial = err != nil && !errors.Is(err, dialect.ErrTooLarge)
-	if err == nil && r.URL.Path != portalPath {
-		read, err = f.cfg.Dialect.Read(r.URL, r.Header, x.body)
+	x := &exchange{fake: f, w: w, r: r}
+	x.attempt = &Attempt{Kind: KindOther, Method: r.Method, URL: r.URL.RequestURI(), Header: r.Header}
+	read := x.read()
+	faultable := !x.attempt.Partial && r.URL.Path != portalPath
+	if !x.admit(read, faultable) {
+		x.hangUp()
 	}
-	if err != nil && !a.Partial {
-		a.Unreadable = err.Error()
-	}
-	tooLarge := errors.Is(err, dialect.ErrTooLarge)
-	x.admit(a, read, !a.Partial && !tooLarge && r.URL.Path != portalPath)
-	defer x.note(func(a *Attempt, now time.Time) {
-		a.Ended = now
-		if a.Forwarded.IsZero() && actions[x.fault.Do].delivers {
-			f.writes.addDeliveries(a.Writes, -1)
-		}
-	})
+	defer x.end()
 
 	switch {
-	case a.Partial:
+	case x.attempt.Partial:
 		x.hangUp()
-	case tooLarge:
-		x.send(x.madeUp(dialect.Wording{Status: http.StatusRequestEntityTooLarge, Body: err.Error()}, dialect.Rejected))
-	case r.URL.Path == portalPath:
+	case !faultable:
 		portal(x)
+	case x.scripted == nil:
+		pass(x)
 	default:
-		actions[x.fault.Do].run(x)
+		x.scripted.action.run(x)
 	}
 }
 
+// read takes in the body, or as much as is held of it, and finds the writes.
+func (x *exchange) read() dialect.Request {
+	cfg, a := &x.fake.cfg, x.attempt
+	body, more, err := readUpTo(x.r.Body, x.r.ContentLength, cfg.Buffer)
+	x.body, a.Body, a.Partial = body, keep(x.r.Header, body), err != nil
+	if a.Partial {
+		return dialect.Request{}
+	}
+	if more {
+		x.upload = &upload{rest: x.r.Body}
+		a.Unreadable = fmt.Sprintf("the body is longer than %d bytes, and only those were searched", cfg.Buffer)
+	}
+	read, err := cfg.Dialect.Read(x.r.URL, x.r.Header, body)
+	if err != nil && !more {
+		a.Unreadable = err.Error()
+	}
+	return read
+}
+
 // admit journals the attempt and settles its fault, in one step, so that
-// concurrent requests cannot both take a fault's last firing.
-func (x *exchange) admit(a *Attempt, read dialect.Request, faultable bool) {
-	f := x.fake
-	x.attempt = a
-	x.note(func(a *Attempt, now time.Time) {
-		a.Received = now
-		f.journal.add(a)
-		if !faultable {
-			return
-		}
-		if x.r.URL.Path == f.cfg.Auth.TokenPath() {
-			a.Kind = KindToken
-		} else if a.Writes = f.writes.attribute(x.r, read); len(a.Writes) > 0 {
+// concurrent requests cannot both take a fault's last firing. It reports
+// false if the fake is closed.
+func (x *exchange) admit(read dialect.Request, faultable bool) bool {
+	f, a := x.fake, x.attempt
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.ctx.Err() != nil {
+		return false
+	}
+	f.serving.Add(1)
+	x.round, x.canned, a.Received = f.round, f.canned, f.cfg.Now()
+	if faultable {
+		x.settleFault(read)
+	}
+	f.journal.add(a, f.cfg.JournalSize)
+	f.tell(a)
+	return true
+}
+
+func (x *exchange) settleFault(read dialect.Request) {
+	f, a := x.fake, x.attempt
+	if x.r.URL.Path == f.cfg.Auth.TokenPath() {
+		a.Kind = KindToken
+	} else {
+		a.Token = f.tokens.borneBy(x.r)
+		if a.Writes, x.writes = f.writes.attribute(x.r, read); len(a.Writes) > 0 {
 			a.Kind = KindWrite
 		}
-		if a.Kind != KindToken {
-			a.Token = f.tokens.borneBy(x.r)
+	}
+	s := f.choose(x)
+	if s != nil {
+		x.scripted, x.firing, a.Fault = s, s.Fired, &s.Fault
+		if s.action.holds {
+			x.hold = f.newHold(a.Writes)
 		}
-		if s := f.choose(x.r, a); s != nil {
-			x.scripted, x.firing, x.fault, a.Fault = s, s.fired, s.Fault, &s.Fault
-		}
-		if actions[x.fault.Do].delivers {
-			f.writes.addDeliveries(a.Writes, 1)
-		}
+	}
+	if s == nil || s.action.reachesServer() {
+		x.delivering = len(x.writes) > 0
+		addDeliveries(x.writes, 1)
+		f.writes.blind = f.writes.blind || a.Unreadable != ""
+	}
+}
+
+// forgoDelivery records that the writes will not reach the server after all. It
+// comes before the client hears, or a quick retry could miss its rejection.
+func (x *exchange) forgoDelivery() {
+	if x.delivering {
+		x.delivering = false
+		x.fake.mu.Lock()
+		defer x.fake.mu.Unlock()
+		addDeliveries(x.writes, -1)
+	}
+}
+
+func (x *exchange) end() {
+	defer x.fake.serving.Done()
+	for _, stream := range x.streams {
+		stream.Close()
+	}
+	x.forgoDelivery()
+	partial := x.upload != nil && x.upload.broken.Load()
+	x.note(func(a *Attempt, now time.Time) {
+		a.Ended, a.Partial = now, a.Partial || partial
+		x.fake.journal.weigh(a)
 	})
 }
 
@@ -95,92 +152,71 @@ func (x *exchange) note(change func(a *Attempt, now time.Time)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change(x.attempt, f.cfg.Now())
+	f.tell(x.attempt)
+}
+
+func (f *Fake) tell(a *Attempt) {
 	if f.cfg.Observe != nil {
-		f.cfg.Observe(*x.attempt)
+		f.cfg.Observe(*a)
 	}
+	f.announce()
 }
 
 // deliver hands the request to whoever serves it, and returns the answer.
-func (x *exchange) deliver() Reply {
+func (x *exchange) deliver() response {
 	if x.attempt.Kind == KindToken {
 		return x.refresh()
 	}
 	if x.tokenIsDead() {
-		return x.madeUp(x.fake.cfg.Dialect.Replies.Expired(), dialect.Unauthorized)
+		x.forgoDelivery()
+		return madeUp(x.fake.cfg.Dialect.Replies.Expired(), dialect.Unauthorized)
 	}
+	x.delivering = false
 	x.note(func(a *Attempt, now time.Time) {
 		if a.Forwarded.IsZero() {
 			a.Forwarded = now
 		}
 	})
-	reply, err := x.forward()
-	if err != nil {
-		return x.madeUp(x.fake.cfg.Dialect.Replies.Failure(http.StatusBadGateway), dialect.Retry)
+	reply, canned := x.cannedReply()
+	if !canned {
+		var err error
+		if reply, err = x.forward(); err != nil {
+			x.note(func(a *Attempt, _ time.Time) { a.Unanswered = err.Error() })
+			return x.fake.badGateway(err.Error())
+		}
 	}
-	kept := reply.kept()
-	reply.Meaning = x.fake.cfg.Dialect.Mean(kept.Status, kept.Body)
 	x.note(func(a *Attempt, now time.Time) {
-		kept.At, kept.Meaning, kept.Whole = now, reply.Meaning, true
 		if a.Server == nil || a.Server.Meaning != dialect.Saved {
-			a.Server = kept
+			a.Server = reply.journalled(now, reply.stream == nil)
 		}
 	})
 	return reply
 }
 
-func (x *exchange) madeUp(wording dialect.Wording, meaning dialect.Meaning) Reply {
-	return Reply{Status: wording.Status, Header: wording.Header(), Body: []byte(wording.Body), Meaning: meaning}
-}
-
-func (x *exchange) send(reply Reply) { x.sendFirst(len(reply.Body), reply) }
-
-// sendFirst sends the head of a reply and the first n bytes of its body. The
-// journal hears of it first, so that nothing the client does next is recorded
-// before its cause.
-func (x *exchange) sendFirst(n int, reply Reply) {
-	header := x.w.Header()
-	for name, values := range reply.Header {
-		header[name] = values
-	}
-	if x.fake.cfg.CORS {
-		allowOrigin(header, x.r)
-	}
-	if x.r.Method != http.MethodHead {
-		header.Set("Content-Length", strconv.Itoa(len(reply.Body)))
-	}
-	kept := reply.kept()
-	kept.Whole = n == len(reply.Body) && x.r.Context().Err() == nil
-	x.note(func(a *Attempt, now time.Time) {
-		kept.At = now
-		a.Reply = kept
-	})
-	x.w.WriteHeader(reply.Status)
-	// A client that has gone is no error of the fake's.
-	_, _ = x.w.Write(reply.Body[:n])
-	_ = http.NewResponseController(x.w).Flush()
-}
-
 // drop ends the connection in place of a reply.
 func (x *exchange) drop() {
+	x.finishUpload()
 	conn, _, err := http.NewResponseController(x.w).Hijack()
 	if err != nil {
-		panic(http.ErrAbortHandler)
+		x.hangUp()
 	}
-	if !x.fault.Silent {
+	defer conn.Close()
+	if !x.scripted.Silent {
+		defer context.AfterFunc(x.fake.ctx, func() { conn.Close() })()
 		// Only one byte: cut later in the head, Chromium reads a clean, empty 200.
 		_, _ = conn.Write([]byte("H"))
 	}
-	conn.Close()
 }
 
-// hangUp ends the connection with nothing more said.
+// hangUp ends the connection with nothing more said. It does not return.
 func (x *exchange) hangUp() { panic(http.ErrAbortHandler) }
 
 // outwait keeps the connection open until the client gives up.
 func (x *exchange) outwait() {
+	x.finishUpload()
 	select {
 	case <-x.r.Context().Done():
-	case <-x.fake.ctx.Done():
+	case <-x.round.Done():
 	}
 	x.hangUp()
 }
@@ -188,8 +224,8 @@ func (x *exchange) outwait() {
 // pause waits out the fault's duration, whether or not the client stays.
 func (x *exchange) pause() {
 	select {
-	case <-time.After(time.Duration(x.fault.For)):
-	case <-x.fake.ctx.Done():
+	case <-time.After(time.Duration(x.scripted.For)):
+	case <-x.round.Done():
 		x.hangUp()
 	}
 }

@@ -6,6 +6,7 @@ package fakeserver
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,18 +14,22 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
 
-// Config describes a fake. With neither Handler nor Upstream, every request
-// that meets no fault is answered 200.
+// Config describes a fake. With no Handler, Upstream or canned reply, every
+// request that meets no fault is answered 200.
 type Config struct {
-	Handler  http.Handler // the server behind the fake
-	Upstream string       // or its URL
+	Handler     http.Handler // the server behind the fake
+	Upstream    string       // or its URL
+	UpstreamTLS *tls.Config  // for an https Upstream; by default the system's roots are trusted
+
+	// The fake starts with these, and Reset returns it to them.
+	Canned []Canned
+	Faults []Fault
 
 	Addr    string          // default 127.0.0.1:0
 	Seed    int64           // drives faults that fire by chance
@@ -32,13 +37,20 @@ type Config struct {
 	Auth    Auth
 	// CORS lets pages of any origin call the fake and read its replies.
 	CORS bool
+	// TLS serves https, under a new certificate authority that CA returns. The
+	// certificate is for localhost, the address listened on and TLSNames.
+	TLS      bool
+	TLSNames []string
 	// FreshConnections sends each request upstream on a connection of its own,
 	// so that no idle connection can go stale or tie up a one-thread server.
 	FreshConnections bool
-	// JournalSize is how many attempts the journal keeps; default 10,000.
+	// Buffer is the longest body that is held whole; default DefaultBuffer. A
+	// longer one is streamed, and only this much of it is searched for tracers.
+	Buffer int
+	// JournalSize is how many attempts the journal keeps; default DefaultJournalSize.
 	JournalSize int
 
-	// Prepare may edit a request on its way upstream.
+	// Prepare may edit a request's path, headers and body on its way upstream.
 	Prepare func(out *http.Request, a Attempt)
 	// Observe is told of each change to an attempt, in order. It runs under the
 	// fake's lock, so it must be quick and must not call the fake.
@@ -49,44 +61,62 @@ type Config struct {
 	Now    func() time.Time                                                  // default time.Now
 }
 
+// Defaults for a Config.
+const (
+	DefaultBuffer      = 1 << 20
+	DefaultJournalSize = 1000
+)
+
+func (c *Config) complete() error {
+	switch {
+	case c.Handler != nil && c.Upstream != "":
+		return errors.New("set Handler or Upstream, not both")
+	case c.Buffer < 0 || c.JournalSize < 0:
+		return errors.New("the buffer and the journal cannot have a negative size")
+	case len(c.TLSNames) > 0 && !c.TLS:
+		return errors.New("names for the certificate need TLS")
+	}
+	c.Addr = cmp.Or(c.Addr, anyLoopbackPort)
+	c.Buffer, c.JournalSize = cmp.Or(c.Buffer, DefaultBuffer), cmp.Or(c.JournalSize, DefaultJournalSize)
+	if c.Listen == nil {
+		c.Listen = net.Listen
+	}
+	if c.Dial == nil {
+		c.Dial = new(net.Dialer).DialContext
+	}
+	if c.Now == nil {
+		c.Now = time.Now
+	}
+	return c.Auth.Validate()
+}
+
 // Fake is a running fake server. Its methods may be called concurrently.
 type Fake struct {
 	cfg      Config
 	addr     string
+	ca       []byte
 	upstream *upstream // nil when there is no server behind the fake
 	servers  []*http.Server
 	ctx      context.Context // ends at Close
 	stop     context.CancelFunc
-	serving  sync.WaitGroup
+	serving  sync.WaitGroup // the servers, and every admitted request
 
-	mu      sync.Mutex
-	script  []*scripted
-	chance  *rand.Rand
-	writes  writeLog
-	holds   []*hold
-	tokens  tokenTable
-	journal journal
+	mu       sync.Mutex
+	round    context.Context // ends at Reset or Close
+	endRound context.CancelFunc
+	script   script
+	canned   []can // replaced, never changed
+	chance   *rand.Rand
+	writes   writeLog
+	holds    []*hold
+	tokens   tokenTable
+	journal  journal
+	changed  chan struct{} // closed at the next change; nil if nobody waits
 }
 
 // Start begins serving.
 func Start(cfg Config) (*Fake, error) {
-	if cfg.Handler != nil && cfg.Upstream != "" {
-		return nil, errors.New("fakeserver: set Handler or Upstream, not both")
-	}
-	if cfg.Listen == nil {
-		cfg.Listen = net.Listen
-	}
-	if cfg.Dial == nil {
-		cfg.Dial = new(net.Dialer).DialContext
-	}
-	if cfg.Now == nil {
-		cfg.Now = time.Now
-	}
-	f := &Fake{
-		cfg:     cfg,
-		chance:  rand.New(rand.NewPCG(uint64(cfg.Seed), 0)),
-		journal: journal{size: cmp.Or(cfg.JournalSize, 10_000)},
-	}
+	f := &Fake{cfg: cfg}
 	f.ctx, f.stop = context.WithCancel(context.Background())
 	if err := f.open(); err != nil {
 		f.Close()
@@ -95,54 +125,100 @@ func Start(cfg Config) (*Fake, error) {
 	return f, nil
 }
 
-func (f *Fake) open() (err error) {
+func (f *Fake) open() error {
+	for _, step := range []func() error{f.cfg.complete, f.begin, f.connect} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	listener, err := f.cfg.Listen("tcp", f.cfg.Addr)
+	if err != nil {
+		return err
+	}
+	f.addr = listener.Addr().String()
+	if f.cfg.TLS {
+		secured, err := f.secure(listener)
+		if err != nil {
+			return errors.Join(err, listener.Close())
+		}
+		listener = secured
+	}
+	// Broken connections are the fake's trade, and not worth a line each.
+	f.serveOn(listener, &http.Server{Handler: http.HandlerFunc(f.serve), ErrorLog: log.New(io.Discard, "", 0), DisableGeneralOptionsHandler: true})
+	return nil
+}
+
+// begin starts a round, with the script of the config.
+func (f *Fake) begin() error {
+	f.round, f.endRound = context.WithCancel(f.ctx)
+	f.chance = rand.New(rand.NewPCG(uint64(f.cfg.Seed), 0))
+	f.script, f.canned, f.writes = script{}, nil, writeLog{}
+	f.journal.clear()
+	return f.add(f.cfg.Canned, f.cfg.Faults)
+}
+
+func (f *Fake) connect() error {
 	behind := f.cfg.Upstream
 	if f.cfg.Handler != nil {
 		// On a socket of its own, the handler meets a cut request as a real server would.
-		addr, err := f.listen(anyLoopbackPort, f.cfg.Handler, nil)
+		listener, err := f.cfg.Listen("tcp", anyLoopbackPort)
 		if err != nil {
 			return err
 		}
-		behind = "http://" + addr
+		f.serveOn(listener, &http.Server{Handler: f.cfg.Handler})
+		behind = "http://" + listener.Addr().String()
 	}
-	if behind != "" {
-		base, err := url.Parse(behind)
-		if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-			return fmt.Errorf("upstream %q is not an http or https URL", behind)
-		}
-		f.upstream = newUpstream(base, f.cfg)
+	if behind == "" {
+		return nil
 	}
-	f.addr, err = f.listen(cmp.Or(f.cfg.Addr, anyLoopbackPort), http.HandlerFunc(f.serve), log.New(io.Discard, "", 0))
+	base, err := ParseUpstream(behind)
+	if err == nil {
+		f.upstream = newUpstream(base, &f.cfg)
+	}
 	return err
 }
 
 const anyLoopbackPort = "127.0.0.1:0"
 
-func (f *Fake) listen(addr string, handler http.Handler, errorLog *log.Logger) (string, error) {
-	listener, err := f.cfg.Listen("tcp", addr)
-	if err != nil {
-		return "", err
-	}
-	server := &http.Server{Handler: handler, ErrorLog: errorLog}
+func (f *Fake) serveOn(listener net.Listener, server *http.Server) {
 	f.servers = append(f.servers, server)
 	f.serving.Go(func() { _ = server.Serve(listener) }) // it ends only by Close
-	return listener.Addr().String(), nil
 }
 
 // Addr is the host and port that the fake listens on.
 func (f *Fake) Addr() string { return f.addr }
 
 // URL is the fake's base URL, with no trailing slash.
-func (f *Fake) URL() string { return "http://" + f.addr }
+func (f *Fake) URL() string {
+	if f.cfg.TLS {
+		return "https://" + f.addr
+	}
+	return "http://" + f.addr
+}
 
-// Close drops whatever is held and closes every connection.
+// Reset returns the fake to how it started, so that one test leaves nothing for
+// the next: whatever is held, delayed or stalled is lost, and the journal and
+// the writes are forgotten. Tokens stay as they are, live or dead.
+func (f *Fake) Reset() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.letGo(AnyWrite, false)
+	f.endRound()
+	_ = f.begin() // Start has accepted this script
+	f.announce()
+}
+
+// Close drops whatever is held and closes every connection. Once it returns,
+// the journal is final and Observe is not called again.
 func (f *Fake) Close() {
+	f.mu.Lock()
 	f.stop()
+	f.mu.Unlock()
 	for _, server := range f.servers {
 		server.Close()
 	}
+	f.serving.Wait()
 	if f.upstream != nil {
 		f.upstream.close()
 	}
-	f.serving.Wait()
 }

@@ -1,14 +1,14 @@
 package fakeserver
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"path"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
@@ -98,6 +98,17 @@ func (t *Times) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// MarshalJSON writes a number, or the word always.
+func (t Times) MarshalJSON() ([]byte, error) {
+	if t == Always {
+		return []byte(`"always"`), nil
+	}
+	return []byte(t.String()), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (t *Times) UnmarshalJSON(text []byte) error { return t.UnmarshalText(bytes.Trim(text, `"`)) }
+
 func (t Times) String() string {
 	if t == Always {
 		return "always"
@@ -133,7 +144,6 @@ func (f Fault) Action() Action {
 func (f Fault) Validate() error {
 	do := f.Action()
 	act, known := actions[do]
-	_, badPattern := path.Match(f.Path, "")
 	switch {
 	case do == "":
 		return errors.New("a fault needs do, or a status to answer with")
@@ -155,10 +165,27 @@ func (f Fault) Validate() error {
 		return errors.New("attempt and times count from 1")
 	case f.Token && (f.Write != "" || f.Attempt != 0):
 		return errors.New("a request for a token carries no write")
-	case badPattern != nil:
-		return fmt.Errorf("path %q: %w", f.Path, badPattern)
+	case f.RetryAt < 0:
+		return errors.New("retry_at cannot be negative")
 	}
-	return f.Wording.Validate()
+	return cmp.Or(f.route().validate(), validateReply(f.Wording))
+}
+
+// ValidateAlone is Validate for a fault outside a scenario, where writes have
+// no names and are known by their tracers.
+func (f Fault) ValidateAlone() error {
+	if f.Write == "" {
+		return f.Validate()
+	}
+	return cmp.Or(f.Validate(), ValidateWrite(f.Write))
+}
+
+// ValidateWrite reports a word that is neither a tracer nor AnyWrite.
+func ValidateWrite(write string) error {
+	if write == AnyWrite || slices.Equal(new(dialect.Dialect).Tracers([]byte(write)), []string{write}) {
+		return nil
+	}
+	return fmt.Errorf("write is any, or a tracer (dz and 20 lower-case letters and digits), not %q", write)
 }
 
 // Lasts reports whether only Heal or Release is sure to end the fault's hold on a client.
@@ -189,6 +216,12 @@ func CutReply() Fault { return Fault{Do: DoCutReply} }
 // Hold keeps a request from the server until Release.
 func Hold() Fault { return Fault{Do: DoHold} }
 
+// HoldReply lets the server do its work and keeps the reply until Release.
+func HoldReply() Fault { return Fault{Do: DoHoldReply} }
+
+// Delay keeps a request from the server for d.
+func Delay(d time.Duration) Fault { return Fault{Do: DoDelay, For: Duration(d)} }
+
 // Status answers in the server's place.
 func Status(status int) Fault { return Fault{Wording: dialect.Wording{Status: status}} }
 
@@ -198,17 +231,11 @@ func Reject() Fault { return Fault{Do: DoReject} }
 // Pass lets one request through, so that a later fault meets the next.
 func Pass() Fault { return Fault{Do: DoPass} }
 
-func (f Fault) selects(r *http.Request, a *Attempt) bool {
-	if f.Token != (a.Kind == KindToken) || f.Method != "" && !strings.EqualFold(f.Method, r.Method) {
+func (f *Fault) route() route { return route{method: f.Method, path: f.Path, header: f.Header} }
+
+func (f *Fault) selects(r *http.Request, a *Attempt) bool {
+	if f.Token != (a.Kind == KindToken) || !f.route().matches(r) {
 		return false
-	}
-	if matched, _ := path.Match(f.Path, r.URL.Path); f.Path != "" && !matched {
-		return false
-	}
-	for name, value := range f.Header {
-		if !slices.Contains(r.Header.Values(name), value) {
-			return false
-		}
 	}
 	if f.Write == "" && f.Attempt == 0 {
 		return true

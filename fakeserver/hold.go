@@ -5,58 +5,66 @@ import (
 	"time"
 )
 
-// hold is a request or reply that waits to be let go.
+// MaxHeld is how many requests and replies are held at once. One more, and the oldest is dropped.
+const MaxHeld = 10_000
+
+// hold is a request or reply that waits to be let go. It exists from the moment
+// its fault is chosen, so that a Release cannot slip in before the wait begins.
 type hold struct {
 	writes  []Write
+	begun   bool
 	proceed chan bool
 }
 
 func holdRequest(x *exchange) {
-	if x.hold() {
+	x.beginHold()
+	if x.awaitRelease() {
 		pass(x)
-	} else {
-		x.drop()
+		return
 	}
+	x.forgoDelivery()
+	x.drop()
 }
 
 func holdReply(x *exchange) {
-	if reply := x.deliver(); x.hold() {
+	reply := x.deliver()
+	x.beginHold()
+	if x.awaitRelease() {
 		x.send(reply)
-	} else {
-		x.drop()
+		return
 	}
+	x.drop()
 }
 
 // deliverLate fails the client at once and keeps the request for later, as a
 // gateway that has timed out does.
 func deliverLate(x *exchange) {
-	h := x.beginHold()
+	x.beginHold()
 	x.drop()
-	if x.awaitRelease(h) {
+	if x.awaitRelease() {
 		x.deliver()
 	}
 }
 
-// hold waits to be let go, and reports whether to go on rather than drop.
-func (x *exchange) hold() bool { return x.awaitRelease(x.beginHold()) }
-
-func (x *exchange) beginHold() *hold {
-	h := &hold{writes: x.attempt.Writes, proceed: make(chan bool, 1)}
-	x.note(func(a *Attempt, now time.Time) {
-		a.Held = now
-		if x.scripted.retired {
-			// It was let go between being chosen and getting here.
-			h.proceed <- !x.scripted.dropped
-		} else {
-			x.fake.holds = append(x.fake.holds, h)
-		}
-	})
+// newHold is called under f.mu.
+func (f *Fake) newHold(writes []Write) *hold {
+	if len(f.holds) == MaxHeld {
+		f.holds[0].proceed <- false
+		f.holds = slices.Delete(f.holds, 0, 1)
+	}
+	h := &hold{writes: writes, proceed: make(chan bool, 1)}
+	f.holds = append(f.holds, h)
 	return h
 }
 
-func (x *exchange) awaitRelease(h *hold) bool {
+func (x *exchange) beginHold() {
+	x.note(func(a *Attempt, now time.Time) { a.Held, x.hold.begun = now, true })
+}
+
+// awaitRelease reports whether to go on rather than drop.
+func (x *exchange) awaitRelease() bool {
 	select {
-	case proceed := <-h.proceed:
+	case proceed := <-x.hold.proceed:
 		return proceed
 	case <-x.fake.ctx.Done():
 		return false
@@ -64,21 +72,29 @@ func (x *exchange) awaitRelease(h *hold) bool {
 }
 
 // Release lets the held requests and replies of a write go on their way, and
-// ends the faults that held them. With AnyWrite it releases all that is held.
-// It returns how many there were.
-func (f *Fake) Release(write string) int { return f.letGo(write, true) }
-
-// Drop is Release, except that what was held is lost.
-func (f *Fake) Drop(write string) int { return f.letGo(write, false) }
-
-func (f *Fake) letGo(write string, proceed bool) int {
+// ends the faults for that write that held them. With AnyWrite it releases all
+// that is held, and ends every hold that has fired. It returns how many there were.
+func (f *Fake) Release(write string) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, s := range f.script {
-		if actions[s.Do].holds && s.fired > 0 && !s.retired && (write == AnyWrite || write == s.Write) {
-			s.retired, s.dropped = true, !proceed
+	return f.letGo(write, true)
+}
+
+// Drop is Release, except that what was held is lost.
+func (f *Fake) Drop(write string) int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.letGo(write, false)
+}
+
+// letGo is called under f.mu.
+func (f *Fake) letGo(write string, proceed bool) int {
+	for _, s := range f.script.live {
+		if s.action.holds && s.Fired > 0 && (write == AnyWrite || write == s.Write) {
+			s.retired = true
 		}
 	}
+	f.script.prune()
 	held := len(f.holds)
 	f.holds = slices.DeleteFunc(f.holds, func(h *hold) bool {
 		if write != AnyWrite && !slices.ContainsFunc(h.writes, func(w Write) bool { return w.Tracer == write }) {

@@ -19,18 +19,22 @@ const (
 )
 
 // Attempt is one request and what became of it. A zero time is a thing that
-// has not happened. Header is as it came, credentials included.
+// has not happened. Headers and bodies are as they came, credentials included,
+// and are shared with the fake: read them only.
 type Attempt struct {
 	ID     int         `json:"id"` // counts from 1
 	Kind   Kind        `json:"kind"`
 	Method string      `json:"method"`
 	URL    string      `json:"url"`
 	Header http.Header `json:"-"`
+	Body   []byte      `json:"-"` // its first MaxKeptBody bytes, decompressed
 	Writes []Write     `json:"writes,omitempty"`
 	// Partial means that the client never finished sending the body.
 	Partial bool `json:"partial,omitempty"`
-	// Unreadable is why the body could not be searched for tracers.
+	// Unreadable is why the body could not be searched for tracers, or not all of it.
 	Unreadable string `json:"unreadable,omitempty"`
+	// Unanswered is why the server gave no reply, or only part of one.
+	Unanswered string `json:"unanswered,omitempty"`
 
 	// Token is the token of ours that the request bore or, for KindToken, was given.
 	Token *Token `json:"token,omitempty"`
@@ -64,43 +68,96 @@ type Reply struct {
 	Whole bool `json:"whole"`
 }
 
-// MaxKeptBody is how much of a reply's body the journal keeps.
+// MaxKeptBody is how much of a body the journal keeps.
 const MaxKeptBody = 16 << 10
 
-// kept is the reply as the journal stores it: decompressed and cut short.
-func (r Reply) kept() *Reply {
-	if plain, err := dialect.Decompress(r.Header, r.Body); err == nil {
-		r.Body = plain
+// keep is a body as the journal stores it: decompressed and cut short.
+func keep(header http.Header, body []byte) []byte {
+	if len(header["Content-Encoding"]) > 0 {
+		if plain, err := dialect.Decompress(header, body); err == nil {
+			body = plain
+		}
 	}
-	r.Body = bytes.Clone(r.Body[:min(len(r.Body), MaxKeptBody)])
-	return &r
+	if cap(body) > MaxKeptBody {
+		return bytes.Clone(body[:min(len(body), MaxKeptBody)])
+	}
+	return body
 }
 
-// journal is a ring of the latest attempts.
+// MaxJournalBytes is how much text the journal holds before it forgets attempts, however few it has.
+const MaxJournalBytes = 64 << 20
+
+// journal is the latest attempts, with IDs that follow on from each other.
 type journal struct {
-	size     int
-	total    int
-	attempts []*Attempt
+	entries []entry
+	total   int // ever added
+	bytes   int
 }
 
-func (j *journal) add(a *Attempt) {
-	if len(j.attempts) < j.size {
-		j.attempts = append(j.attempts, a)
-	} else {
-		j.attempts[j.total%j.size] = a
+type entry struct {
+	attempt *Attempt
+	bytes   int
+}
+
+func (j *journal) add(a *Attempt, size int) {
+	if len(j.entries) == size {
+		j.forgetOldest()
 	}
 	j.total++
 	a.ID = j.total
+	j.entries = append(j.entries, entry{attempt: a})
 }
 
-// Journal returns the latest attempts, oldest first.
-func (f *Fake) Journal() []Attempt {
+// weigh counts the text of an attempt that has ended. Until then its request holds that text anyway.
+func (j *journal) weigh(a *Attempt) {
+	i := len(j.entries) - 1 - (j.total - a.ID)
+	if i < 0 {
+		return
+	}
+	n := len(a.URL) + headerBytes(a.Header) + len(a.Body)
+	for _, w := range a.Writes {
+		n += len(w.Tracer) + len(w.Key) + len(w.Digest) + len(w.Content)
+	}
+	for _, reply := range []*Reply{a.Server, a.Reply} {
+		if reply != nil {
+			n += headerBytes(reply.Header) + len(reply.Body)
+		}
+	}
+	j.entries[i].bytes = n
+	for j.bytes += n; j.bytes > MaxJournalBytes; {
+		j.forgetOldest()
+	}
+}
+
+func headerBytes(header http.Header) (n int) {
+	for name, values := range header {
+		for _, value := range values {
+			n += len(name) + len(value)
+		}
+	}
+	return n
+}
+
+func (j *journal) forgetOldest() {
+	j.bytes -= j.entries[0].bytes
+	j.entries[0] = entry{}
+	j.entries = j.entries[1:]
+}
+
+// clear leaves the IDs running, so that none is ever used twice.
+func (j *journal) clear() { *j = journal{total: j.total} }
+
+// Journal is a list of attempts, oldest first. Its JSON has their headers and
+// bodies, and no credentials.
+type Journal []Attempt
+
+// Journal returns the latest attempts.
+func (f *Fake) Journal() Journal {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	j := &f.journal
-	attempts := make([]Attempt, len(j.attempts))
-	for i := range attempts {
-		attempts[i] = *j.attempts[(j.total+i)%len(attempts)]
+	attempts := make(Journal, len(f.journal.entries))
+	for i, e := range f.journal.entries {
+		attempts[i] = *e.attempt
 	}
 	return attempts
 }

@@ -1,21 +1,38 @@
 package fakeserver
 
 import (
+	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 )
 
-// scripted is a fault in the script, and how it has fared.
-type scripted struct {
+// MaxScript is how many canned replies a fake holds, and how many faults that
+// have yet to finish firing.
+const MaxScript = 100_000
+
+// Progress is how a scripted fault has fared.
+type Progress struct {
 	Fault
-	fired   int
+	Fired int `json:"fired"`
+	// Withheld counts the requests that it let by, because they carried a write
+	// that it would have rejected and that may have been applied.
+	Withheld int `json:"withheld,omitempty"`
+}
+
+func (p *Progress) unfired() bool {
+	return p.Fired == 0 || p.Chance == 0 && p.Fired < int(p.Times)
+}
+
+// scripted is a fault in the script.
+type scripted struct {
+	Progress
+	action  action
+	answer  response // if it makes one up
 	retired bool
-	dropped bool // it was a hold, and what it held was dropped
 
 	// For only-once.
 	firstAnswered chan struct{}
-	firstReply    Reply
+	firstReply    response
 }
 
 func (s *scripted) spent() bool {
@@ -23,22 +40,53 @@ func (s *scripted) spent() bool {
 	if limit == 0 && s.Chance == 0 {
 		limit = 1
 	}
-	return s.retired || limit > 0 && s.fired >= int(limit)
+	return s.retired || limit > 0 && s.Fired >= int(limit)
 }
+
+type script struct {
+	all  []*scripted
+	live []*scripted // those that are not spent, so that a long past costs a request nothing
+}
+
+func (s *script) prune() { s.live = slices.DeleteFunc(s.live, (*scripted).spent) }
 
 // Script adds faults. Each request meets the first one that selects it and is
 // not spent. If any fault is invalid, none is added.
-func (f *Fake) Script(faults ...Fault) error {
+func (f *Fake) Script(faults ...Fault) error { return f.Add(nil, faults) }
+
+// Add is Can and Script in one step, which adds everything or nothing.
+func (f *Fake) Add(replies []Canned, faults []Fault) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.add(replies, faults)
+}
+
+func (f *Fake) add(replies []Canned, faults []Fault) error {
+	var cans []can
+	for i, reply := range replies {
+		if err := reply.Validate(); err != nil {
+			return fmt.Errorf("canned reply %d: %w", i+1, err)
+		}
+		cans = append(cans, newCan(reply, &f.cfg.Dialect))
+	}
 	for i, fault := range faults {
-		if err := fault.Validate(); err != nil {
+		if err := fault.ValidateAlone(); err != nil {
 			return fmt.Errorf("fault %d: %w", i+1, err)
 		}
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
+	if len(f.script.all)+len(faults) > MaxScript {
+		f.script.all = slices.DeleteFunc(f.script.all, func(s *scripted) bool { return s.spent() && !s.unfired() })
+	}
+	if len(f.script.all)+len(faults) > MaxScript || len(f.canned)+len(cans) > MaxScript {
+		return fmt.Errorf("a fake holds at most %d faults and as many canned replies; reset it", MaxScript)
+	}
+	if len(cans) > 0 {
+		f.canned = append(cans, f.canned...)
+	}
 	for _, fault := range faults {
 		fault.Do = fault.Action()
-		f.script = append(f.script, &scripted{Fault: fault, firstAnswered: make(chan struct{})})
+		s := &scripted{Progress: Progress{Fault: fault}, action: actions[fault.Do], answer: answerOf(fault, &f.cfg.Dialect), firstAnswered: make(chan struct{})}
+		f.script.all, f.script.live = append(f.script.all, s), append(f.script.live, s)
 	}
 	return nil
 }
@@ -47,11 +95,22 @@ func (f *Fake) Script(faults ...Fault) error {
 // connections stay open, as they would on a real network.
 func (f *Fake) Heal() {
 	f.mu.Lock()
-	for _, s := range f.script {
+	defer f.mu.Unlock()
+	for _, s := range f.script.live {
 		s.retired = true
 	}
-	f.mu.Unlock()
-	f.Release(AnyWrite)
+	f.letGo(AnyWrite, true)
+}
+
+// Faults lists the scripted faults, in order, and how each has fared.
+func (f *Fake) Faults() []Progress {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	faults := make([]Progress, len(f.script.all))
+	for i, s := range f.script.all {
+		faults[i] = s.Progress
+	}
+	return faults
 }
 
 // Unfired lists the scripted faults that never fired, or fired fewer times
@@ -60,33 +119,51 @@ func (f *Fake) Unfired() []Fault {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var unfired []Fault
-	for _, s := range f.script {
-		if s.fired == 0 || s.Chance == 0 && s.fired < int(s.Times) {
+	for _, s := range f.script.all {
+		if s.unfired() {
 			unfired = append(unfired, s.Fault)
 		}
 	}
 	return unfired
 }
 
+// Verify returns an error that names each unfired fault, or nil if there is none.
+func (f *Fake) Verify() error {
+	var errs []error
+	for i, p := range f.Faults() {
+		if !p.unfired() {
+			continue
+		}
+		outcome := "never fired"
+		if p.Fired > 0 {
+			outcome = fmt.Sprintf("fired %d of %d times", p.Fired, p.Times)
+		}
+		if p.Withheld > 0 {
+			outcome += ": a write that may have been applied is never rejected"
+		}
+		errs = append(errs, fmt.Errorf("fault %d (%s) %s", i+1, p.Fault, outcome))
+	}
+	return errors.Join(errs...)
+}
+
 // choose picks the fault for a request, if any. The caller holds f.mu.
-func (f *Fake) choose(r *http.Request, a *Attempt) *scripted {
-	for _, s := range f.script {
-		if s.spent() || !s.selects(r, a) {
+func (f *Fake) choose(x *exchange) *scripted {
+	for _, s := range f.script.live {
+		if !s.selects(x.r, x.attempt) || s.action.keeps && x.upload != nil {
 			continue
 		}
 		// A rejection of a write that may have been applied would be a lie.
-		if f.rejects(s.Fault) && (actions[s.Do].delivers && len(a.Writes) > 0 || slices.ContainsFunc(a.Writes, f.writes.mayBeApplied)) {
+		if s.answer.Meaning.Final() && len(x.writes) > 0 && (s.action.delivers || f.writes.mayBeApplied(x.writes)) {
+			s.Withheld++
 			continue
 		}
 		if s.Chance > 0 && f.chance.Float64() >= s.Chance {
 			continue
 		}
-		s.fired++
+		if s.Fired++; s.spent() {
+			f.script.prune()
+		}
 		return s
 	}
 	return nil
-}
-
-func (f *Fake) rejects(fault Fault) bool {
-	return fault.Do == DoReject || fault.Status != 0 && f.cfg.Dialect.Mean(fault.Status, []byte(fault.Body)).Final()
 }

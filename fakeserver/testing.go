@@ -30,13 +30,35 @@ func StartTest(t T, cfg Config) *Test {
 	if err != nil {
 		t.Fatalf("%v", err)
 	}
+	test := &Test{Fake: fake, t: t}
 	t.Cleanup(func() {
+		t.Helper()
 		fake.Close()
-		for _, fault := range fake.Unfired() {
-			t.Errorf("fakeserver: the fault %s did not fire as scripted", fault)
-		}
+		test.verify()
 	})
-	return &Test{Fake: fake, t: t}
+	return test
+}
+
+func (f *Test) verify() {
+	f.t.Helper()
+	if err := f.Verify(); err != nil {
+		f.t.Errorf("fakeserver: %v", err)
+	}
+}
+
+// Reset fails the test if a fault has not fired, before it forgets them.
+func (f *Test) Reset() {
+	f.t.Helper()
+	f.verify()
+	f.Fake.Reset()
+}
+
+// Can adds canned replies, and stops the test if one is invalid.
+func (f *Test) Can(replies ...Canned) {
+	f.t.Helper()
+	if err := f.Fake.Can(replies...); err != nil {
+		f.t.Fatalf("fakeserver: %v", err)
+	}
 }
 
 // Script adds faults, and stops the test if one is invalid.

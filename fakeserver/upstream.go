@@ -1,84 +1,101 @@
 package fakeserver
 
 import (
-	"bytes"
-	"io"
+	"cmp"
+	"context"
+	"errors"
+	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"testing/iotest"
+	"sync"
 	"time"
-
-	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
 
-// upstream carries requests to the real server, each at most once. net/http
-// resends on a reused connection if it can rewind the body, so bodies here
-// cannot be rewound, and a request without one gets a fresh connection.
+// ParseUpstream reads the URL of a server. Its errors do not repeat the URL, which may hold a secret.
+func ParseUpstream(text string) (*url.URL, error) {
+	base, err := url.Parse(text)
+	switch {
+	case err != nil || base.Hostname() == "" || base.Scheme != "http" && base.Scheme != "https":
+		return nil, errors.New("the upstream is not an http or https URL, such as http://127.0.0.1:3000")
+	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
+		return nil, errors.New("the upstream URL takes a path, but no credentials, query or fragment")
+	}
+	base.Path, base.RawPath = strings.TrimSuffix(base.Path, "/"), strings.TrimSuffix(base.RawPath, "/")
+	return base, nil
+}
+
+// upstream lends connections to the real server. An http.Transport resends a
+// request by itself when a reused connection dies; a single connection cannot.
 type upstream struct {
-	base          *url.URL
-	pooled, fresh *http.Transport
+	base   *url.URL
+	addr   string
+	dialer *http.Transport
+
+	mu   sync.Mutex
+	idle []idleConn // oldest first
 }
 
-func newUpstream(base *url.URL, cfg Config) *upstream {
-	fresh := &http.Transport{DialContext: cfg.Dial, DisableCompression: true, DisableKeepAlives: true}
-	u := &upstream{base: base, pooled: fresh, fresh: fresh}
-	if !cfg.FreshConnections {
-		u.pooled = &http.Transport{DialContext: cfg.Dial, DisableCompression: true, MaxIdleConnsPerHost: 256, IdleConnTimeout: time.Second}
-	}
-	return u
+type idleConn struct {
+	conn   *http.ClientConn
+	expiry *time.Timer
 }
 
-func (u *upstream) close() { u.pooled.CloseIdleConnections() }
+const (
+	maxIdle = 256
+	// idleTimeout is shorter than any server's, so that a connection is not reused just as its server closes it.
+	idleTimeout = time.Second
+)
 
-var hopByHop = []string{"Connection", "Keep-Alive", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade", "Expect"}
-
-func withoutHopByHop(header http.Header) http.Header {
-	header = header.Clone()
-	for _, name := range hopByHop {
-		header.Del(name)
+func newUpstream(base *url.URL, cfg *Config) *upstream {
+	dialer := &http.Transport{DialContext: cfg.Dial, DisableCompression: true, TLSClientConfig: cfg.UpstreamTLS.Clone()}
+	if dialer.TLSClientConfig != nil {
+		dialer.TLSClientConfig.NextProtos = nil // faults are made of HTTP/1.1
 	}
-	return header
+	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
+	return &upstream{base: base, addr: net.JoinHostPort(base.Hostname(), port), dialer: dialer}
 }
 
-// roundTrip outlives the client's connection: a request that has left cannot be called back.
-func (x *exchange) roundTrip(body io.Reader) (*http.Response, error) {
-	u := x.fake.upstream
-	target := *u.base
-	target.Path = strings.TrimSuffix(u.base.Path, "/") + x.r.URL.Path
-	target.RawPath = strings.TrimSuffix(u.base.EscapedPath(), "/") + x.r.URL.EscapedPath()
-	target.RawQuery = x.r.URL.RawQuery
-	out := (&http.Request{Method: x.r.Method, URL: &target, Header: withoutHopByHop(x.r.Header)}).WithContext(x.fake.ctx)
-	transport := u.fresh
-	if len(x.body) > 0 {
-		transport, out.Body, out.ContentLength = u.pooled, io.NopCloser(body), int64(len(x.body))
+func (u *upstream) borrow(ctx context.Context) (*http.ClientConn, error) {
+	u.mu.Lock()
+	for len(u.idle) > 0 {
+		last := u.idle[len(u.idle)-1]
+		u.idle = slices.Delete(u.idle, len(u.idle)-1, len(u.idle))
+		if last.expiry.Stop() && last.conn.Err() == nil {
+			u.mu.Unlock()
+			return last.conn, nil
+		}
 	}
-	if prepare := x.fake.cfg.Prepare; prepare != nil {
-		prepare(out, *x.attempt)
-	}
-	return transport.RoundTrip(out)
+	u.mu.Unlock()
+	return u.dialer.NewClientConn(ctx, u.base.Scheme, u.addr)
 }
 
-func (x *exchange) forward() (Reply, error) {
-	if x.fake.upstream == nil {
-		return x.madeUp(dialect.Wording{Status: http.StatusOK, Body: "{}"}, dialect.Saved), nil
-	}
-	resp, err := x.roundTrip(bytes.NewReader(x.body))
-	if err != nil {
-		return Reply{}, err
-	}
-	defer resp.Body.Close()
-	body, err := dialect.ReadBody(resp.Body)
-	return Reply{Status: resp.StatusCode, Header: withoutHopByHop(resp.Header), Body: body}, err
-}
-
-// forwardHalf gives the server the head and half the body, then hangs up on it.
-func (x *exchange) forwardHalf() {
-	if x.fake.upstream == nil || len(x.body) == 0 || x.attempt.Kind == KindToken {
+// giveBack keeps a connection whose reply has been read, if it can take another request.
+func (u *upstream) giveBack(conn *http.ClientConn) {
+	if conn.Reserve() != nil {
+		conn.Close()
 		return
 	}
-	half := io.MultiReader(bytes.NewReader(x.body[:len(x.body)/2]), iotest.ErrReader(io.ErrUnexpectedEOF))
-	if resp, err := x.roundTrip(half); err == nil {
-		resp.Body.Close()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.idle) == maxIdle {
+		u.idle[0].close()
+		u.idle = slices.Delete(u.idle, 0, 1)
 	}
+	u.idle = append(u.idle, idleConn{conn, time.AfterFunc(idleTimeout, func() { conn.Close() })})
+}
+
+func (c idleConn) close() {
+	c.expiry.Stop()
+	c.conn.Close()
+}
+
+func (u *upstream) close() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for _, idle := range u.idle {
+		idle.close()
+	}
+	u.idle = nil
 }

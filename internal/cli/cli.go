@@ -40,6 +40,7 @@ func Main(args []string) int {
 		demoCommand(),
 		serveCommand(),
 		proxyCommand(),
+		fakeCommand(),
 		schemaCommand(),
 		versionCommand(),
 	)
