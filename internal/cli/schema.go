@@ -15,6 +15,7 @@ import (
 var schemas = map[string]func(title string) map[string]any{
 	"scenario": strictyaml.Schema[scenarios.Scenario],
 	"config":   strictyaml.Schema[config.Config],
+	"script":   strictyaml.Schema[scenarios.Script],
 }
 
 func schemaCommand() *cobra.Command {
