@@ -53,6 +53,7 @@ kept away the level that the config claims, or any level at all; otherwise 0.`,
 	flags.StringVar(&f.json, "json", "", "write the certificate as JSON to `FILE` (default DIR/certificate.json)")
 	flags.StringVar(&f.html, "html", "", "write the certificate as a page to `FILE` (default DIR/certificate.html)")
 	flags.StringVar(&f.badge, "badge", "", "write the badge to `FILE` (default DIR/badge.svg)")
+	prepareDespiteBadFlags(cmd, func() error { return f.files(nil, nil).prepare(cmd, nil) })
 	return cmd
 }
 

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/deadzone/deadzone/suites/report"
 )
@@ -52,6 +54,24 @@ func (files outputFiles) prepare(cmd *cobra.Command, inputs []string) error {
 	return errors.Join(problems...)
 }
 
+// prepareDespiteBadFlags calls prepare even when a flag is mistyped, and the
+// command never runs. Parsing stopped at that flag, so it is done again, leniently.
+func prepareDespiteBadFlags(cmd *cobra.Command, prepare func() error) {
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if errors.Is(err, pflag.ErrHelp) {
+			return err
+		}
+		flags := cmd.Flags()
+		flags.ParseErrorsAllowlist.UnknownFlags = true
+		// err already says what is wrong with the flags.
+		_ = flags.ParseAll(os.Args[1:], func(flag *pflag.Flag, value string) error {
+			_ = flag.Value.Set(value)
+			return nil
+		})
+		return errors.Join(err, prepare())
+	})
+}
+
 func samePath(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -69,10 +89,10 @@ func vacate(path string) error {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std")) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
+	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
+		defer os.Remove(filepath.Dir(path)) // a command that is refused should leave no empty folder
 	}
-	if err := os.WriteFile(path, nil, 0o666); err != nil {
+	if err := writeFile(path, os.O_TRUNC, func(io.Writer) error { return nil }); err != nil {
 		return err
 	}
 	_ = os.Remove(resolved(path)) // one that cannot go, such as a mounted file, is empty by now
@@ -110,6 +130,9 @@ func (files outputFiles) write() error {
 }
 
 func writeFile(path string, mode int, render func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o666)
 	if err != nil {
 		return err

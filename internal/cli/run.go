@@ -42,6 +42,7 @@ but something could not be judged.`,
 	f.outputFlags.register(cmd)
 	cmd.Flags().BoolVar(&f.failFast, "fail-fast", false, "stop at the first failure")
 	cmd.Flags().StringVar(&f.shard, "shard", "", "run only part `I/N` of the scenarios; deadzone report merges the parts")
+	prepareDespiteBadFlags(cmd, func() error { return f.prepare(cmd, cmd.Flags().Args()...) })
 	return cmd
 }
 

@@ -109,7 +109,7 @@ func (t *teller) request(a *history.Attempt) Moment {
 func (t *teller) attemptOf(w *history.Write, attempts []carried, i int) Moment {
 	a := attempts[i]
 	m := t.request(a.Attempt)
-	m.Key = t.shortKey(a.Key)
+	m.Write, m.Key = w.Name, t.shortKey(a.Key)
 
 	name := w.Name
 	for _, twin := range t.told {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/rules"
 )
@@ -49,12 +50,45 @@ const (
 // keyColours is how many colours the style sheet has for keys.
 const keyColours = 4
 
+// faultWords put the faults as someone who has not read the manual would.
+var faultWords = map[fakeserver.Action]string{
+	fakeserver.DoDropRequest:    "request lost",
+	fakeserver.DoCutRequest:     "request cut short",
+	fakeserver.DoBlackhole:      "never answered",
+	fakeserver.DoDropReply:      "reply lost",
+	fakeserver.DoCutReply:       "reply cut short",
+	fakeserver.DoStallReply:     "reply stalls",
+	fakeserver.DoAnswer:         "turned away",
+	fakeserver.DoReplaceReply:   "reply replaced",
+	fakeserver.DoReject:         "rejected",
+	fakeserver.DoInFlight:       "told it is in flight",
+	fakeserver.DoPortal:         "Wi-Fi sign-in page",
+	fakeserver.DoPortalRedirect: "sent to a sign-in page",
+	fakeserver.DoDelay:          "delayed",
+	fakeserver.DoDelayReply:     "reply delayed",
+	fakeserver.DoHold:           "held",
+	fakeserver.DoHoldReply:      "reply held",
+	fakeserver.DoDeliverTwice:   "delivered twice",
+	fakeserver.DoDeliverLate:    "held up",
+}
+
+// spellOutWrite turns "accepts a" into "accepts write a", which a stranger can read.
+func spellOutWrite(m Moment) string {
+	words := strings.Split(m.Text, " ")
+	i := slices.IndexFunc(words, func(word string) bool { return strings.TrimRight(word, ",:") == m.Write })
+	if m.Write == "" || i < 0 || m.Lane == ServerLane {
+		return m.Text
+	}
+	return strings.Join(slices.Insert(words, i, "write"), " ")
+}
+
 // diagram lays a timeline out as rows, in the order in which they happened.
 func diagram(moments []Moment) []row {
 	var rows []row
 	var keys []string
 	for _, m := range moments {
 		r := row{AtMS: m.AtMS, Omitted: m.Omitted, Lane: m.Lane, Breaks: m.Breaks, Remark: m.Remark, Changes: m.Changes}
+		m.Text, m.Fault = spellOutWrite(m), cmp.Or(faultWords[fakeserver.Action(m.Fault)], m.Fault)
 		if !m.Attempt {
 			r.Note = m.Text
 			rows = append(rows, r)

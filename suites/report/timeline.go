@@ -27,6 +27,8 @@ type Moment struct {
 	AtMS float64 `json:"at_ms"`
 	Lane Lane    `json:"lane"`
 	Text string  `json:"text"`
+	// Write is the write that Text names first, if any.
+	Write string `json:"write,omitempty"`
 	// Breaks lists the rules that broke here.
 	Breaks []scenarios.Rule `json:"breaks,omitempty"`
 	// Omitted counts the moments left out just before this one.
@@ -112,9 +114,11 @@ func (t *teller) add(at time.Time, lane Lane, format string, args ...any) {
 }
 
 func (t *teller) writes() {
+	if t.h.Subject == scenarios.Server {
+		return
+	}
 	for _, w := range t.told {
 		switch {
-		case t.h.Subject == scenarios.Server:
 		case w.Office:
 			t.add(w.Made, ServerLane, "the office makes the edit %s", w.Name)
 		case w.Refusal != "":
@@ -124,6 +128,7 @@ func (t *teller) writes() {
 		default:
 			t.add(w.Made, ClientLane, "is given %s, and does not answer", w.Name)
 		}
+		t.moments[len(t.moments)-1].Write = w.Name
 	}
 }
 
@@ -200,11 +205,11 @@ func (t *teller) ending() {
 	var counts []string
 	for _, w := range t.told {
 		if n, counted := t.verdict.Effects[w.Name]; counted {
-			counts = append(counts, fmt.Sprintf("%d of %s", n, w.Name))
+			counts = append(counts, w.Name+" "+cmp.Or(map[int]string{0: "never applied", 1: "applied once"}[n], fmt.Sprintf("applied %d times", n)))
 		}
 	}
 	if len(counts) > 0 {
-		t.add(t.h.Probed, ServerLane, "holds these effects: %s", strings.Join(counts, ", "))
+		t.add(t.h.Probed, ServerLane, "ends with %s", strings.Join(counts, ", "))
 	}
 }
 

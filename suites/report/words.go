@@ -120,6 +120,9 @@ func (r Result) remarks() []string {
 	if len(r.Unobserved) > 0 {
 		remarks = append(remarks, "Unobserved, because this set-up cannot show it: "+join(r.Unobserved))
 	}
+	if r.Verdict == Skip && r.Named {
+		remarks = append(remarks, "It was asked for by name, so the run cannot pass without it.")
+	}
 	for _, path := range r.Artifacts {
 		remarks = append(remarks, "Saved: "+path)
 	}

@@ -1,0 +1,5 @@
+package cli
+
+import "testing"
+
+func TestReports(t *testing.T) { scripts(t, "testdata/reports") }
