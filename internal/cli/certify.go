@@ -77,6 +77,10 @@ func (f *certifyFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	// A config that cannot be recorded is better found before the runs.
+	if _, err := certificate.PublicConfig(target.Config); err != nil {
+		return err
+	}
 	target.Config.KnownFailures = nil
 	terminal := f.files(nil, nil).terminal(cmd)
 	runs, err := f.runSeeds(cmd, target, terminal)

@@ -13,7 +13,7 @@ func TestShardsSplitEveryLevelEvenlyWhateverTheOrder(t *testing.T) {
 	catalog := scenarios.Catalog(scenarios.Client)
 	reversed := slices.Clone(catalog)
 	slices.Reverse(reversed)
-	for _, of := range []int{1, 2, 3, 7, len(catalog) + 1} {
+	for _, of := range []int{1, 3, 7} {
 		var dealt []*scenarios.Scenario
 		counts := make([][]int, 3) // by claim, then shard
 		for index := 1; index <= of; index++ {

@@ -180,13 +180,16 @@ func (t *teller) outcome(w *history.Write, attempts []carried, i int) string {
 		return "no effect"
 	case effects >= len(arrived):
 		return "applied"
-	case effects != len(firstUnder) || !alone(first):
+	case effects != len(firstUnder) || !alone(first) || slices.ContainsFunc(t.h.Events, killsServer):
 		return ""
 	case first.ID == attempts[i].ID:
 		return "applied"
 	}
 	return "replayed"
 }
+
+// killsServer finds an event after which a count cannot tell a replay from an effect that was lost and made again.
+func killsServer(e history.Event) bool { return e.Kind == history.Killed && !e.Process.IsClient() }
 
 // shortKey shows a key by its start or, if other keys start alike, by its end.
 func (t *teller) shortKey(key string) string {

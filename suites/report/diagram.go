@@ -76,7 +76,7 @@ var faultWords = map[fakeserver.Action]string{
 func spellOutWrite(m Moment) string {
 	words := strings.Split(m.Text, " ")
 	i := slices.IndexFunc(words, func(word string) bool { return strings.TrimRight(word, ",:") == m.Write })
-	if m.Write == "" || i < 0 || m.Lane == ServerLane {
+	if m.Write == "" || i < 0 {
 		return m.Text
 	}
 	return strings.Join(slices.Insert(words, i, "write"), " ")
@@ -139,6 +139,13 @@ func legs(m Moment, request arrow) []leg {
 		return []leg{there, {Arrows: []arrow{back(far, status)}, Fault: cmp.Or(m.Fault, "never delivered"), Stopped: true}}
 	}
 	return []leg{there, {Arrows: []arrow{back(far, status), back(near, m.Reply)}, Fault: m.Fault}}
+}
+
+// WronglyApplied reports whether the row's effect is itself what broke a rule.
+func (r row) WronglyApplied() bool {
+	return slices.ContainsFunc(r.Breaks, func(rule scenarios.Rule) bool {
+		return rule == scenarios.Once || rule == scenarios.Bound || rule == scenarios.Order
+	})
 }
 
 // Time is when the row happened, as the margin shows it.

@@ -38,9 +38,9 @@ func Merge(files ...File) (*Report, error) {
 	if len(files) == 1 && len(first.Shards) == 0 {
 		return first.Report, nil
 	}
-	merged := &Report{Format: Format, Version: first.Version, Client: first.Client, Server: first.Server, Began: first.Began, Results: []Result{}}
+	witness := slices.MaxFunc(files, func(a, b File) int { return a.knowsClient() - b.knowsClient() })
+	merged := &Report{Format: Format, Version: first.Version, Client: witness.Client, Server: first.Server, Began: first.Began, Results: []Result{}}
 	holders := map[int]string{}
-	var witness File // the first file to have heard the client's own name
 	for _, file := range files {
 		if len(file.Shards) == 0 {
 			return nil, fmt.Errorf("%s is a whole run, and only reports made with --shard can be merged", file.Name)
@@ -54,11 +54,8 @@ func Merge(files ...File) (*Report, error) {
 			}
 			holders[shard.Index] = file.Name
 		}
-		if slices.ContainsFunc(file.Results, judgesClient) {
-			if witness = cmp.Or(witness, file); witness.Client != file.Client {
-				return nil, fmt.Errorf("%s and %s are not shards of one run: they tested %s and %s", witness.Name, file.Name, Printable(witness.Client), Printable(file.Client))
-			}
-			merged.Client = file.Client
+		if file.knowsClient() == heardItsName && file.Client != witness.Client {
+			return nil, fmt.Errorf("%s and %s are not shards of one run: they tested %s and %s", witness.Name, file.Name, Printable(witness.Client), Printable(file.Client))
 		}
 		merged.add(file.Report)
 	}
@@ -84,8 +81,27 @@ func Merge(files ...File) (*Report, error) {
 	return merged, nil
 }
 
-func judgesClient(r Result) bool {
-	return r.Subject == scenarios.Client && (r.Verdict == Pass || r.Verdict == Fail)
+// How well a shard knows the client, which it names by what it saw of it.
+const (
+	ranNothing = iota
+	droveTheServer
+	hadItsCommand
+	heardItsName
+)
+
+func (r *Report) knowsClient() int {
+	knows := ranNothing
+	for _, result := range r.Results {
+		switch {
+		case result.Subject != scenarios.Client:
+			knows = max(knows, droveTheServer)
+		case result.Verdict == Pass || result.Verdict == Fail:
+			return heardItsName
+		default:
+			knows = hadItsCommand
+		}
+	}
+	return knows
 }
 
 // mismatch says how a shard in file shows itself to be of another run than first.

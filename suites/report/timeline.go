@@ -113,6 +113,9 @@ func (t *teller) add(at time.Time, lane Lane, format string, args ...any) {
 	t.moments = append(t.moments, Moment{AtMS: t.ms(at), Lane: lane, Text: fmt.Sprintf(format, args...)})
 }
 
+// about notes the write that the latest moment names first.
+func (t *teller) about(write string) { t.moments[len(t.moments)-1].Write = write }
+
 func (t *teller) writes() {
 	if t.h.Subject == scenarios.Server {
 		return
@@ -121,6 +124,7 @@ func (t *teller) writes() {
 		switch {
 		case w.Office:
 			t.add(w.Made, ServerLane, "the office makes the edit %s", w.Name)
+			continue
 		case w.Refusal != "":
 			t.add(w.Answered, ClientLane, "refuses %s: %s", w.Name, w.Refusal)
 		case w.Accepted():
@@ -128,7 +132,7 @@ func (t *teller) writes() {
 		default:
 			t.add(w.Made, ClientLane, "is given %s, and does not answer", w.Name)
 		}
-		t.moments[len(t.moments)-1].Write = w.Name
+		t.about(w.Name)
 	}
 }
 
@@ -181,6 +185,7 @@ func (t *teller) looks() {
 	last := ""
 	for i, look := range t.h.Looks {
 		var seen []string
+		first := ""
 		for _, w := range t.told {
 			switch {
 			case slices.Contains(look.Attention, w.Name):
@@ -189,13 +194,17 @@ func (t *teller) looks() {
 				seen = append(seen, w.Name+" as pending")
 			case w.Accepted() && !w.Office && w.Answered.Before(look.Asked) && w.User == look.User && w.Undone.IsZero():
 				seen = append(seen, w.Name+" as sent")
+			default:
+				continue
 			}
+			first = cmp.Or(first, w.Name)
 		}
 		if look.NearCap {
 			seen = append(seen, "a warning that the queue is nearly full")
 		}
 		if text := strings.Join(seen, ", "); text != "" && (text != last || i == len(t.h.Looks)-1) {
 			t.add(look.Answered, ClientLane, "shows %s", text)
+			t.about(first)
 			last = text
 		}
 	}
@@ -203,13 +212,16 @@ func (t *teller) looks() {
 
 func (t *teller) ending() {
 	var counts []string
+	first := ""
 	for _, w := range t.told {
 		if n, counted := t.verdict.Effects[w.Name]; counted {
+			first = cmp.Or(first, w.Name)
 			counts = append(counts, w.Name+" "+cmp.Or(map[int]string{0: "never applied", 1: "applied once"}[n], fmt.Sprintf("applied %d times", n)))
 		}
 	}
 	if len(counts) > 0 {
-		t.add(t.h.Probed, ServerLane, "ends with %s", strings.Join(counts, ", "))
+		t.add(t.h.Probed, ServerLane, "in the end: %s", strings.Join(counts, ", "))
+		t.about(first)
 	}
 }
 
