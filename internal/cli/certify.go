@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/deadzone/deadzone/internal/refends"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/certificate"
@@ -18,6 +18,12 @@ import (
 )
 
 const fewestSeeds, mostSeeds = 2, 100
+
+// The reference can also be named as if it were the user's own. Its outboxes
+// then give a name that begins so, and its server has this command.
+const referenceName = "deadzone reference "
+
+var servesReference = regexp.MustCompile(`\bdeadzone["']? +serve\b`)
 
 var errOnlyReference = errors.New("this would certify deadzone's own reference: name your client with --client, or your client or server in deadzone.yaml; " +
 	"if the reference is what you mean, pass --reference")
@@ -111,17 +117,17 @@ func (f *certifyFlags) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (f *certifyFlags) runSeeds(cmd *cobra.Command, target suites.Target, terminal report.Terminal) ([]*report.Report, error) {
-	// A client on a server of the user's is still the reference, but then only the server is certified.
-	if cfg := target.Config; !cfg.Client.Own() && !cfg.Server.Own() && !f.reference {
+	cfg := target.Config
+	if !f.reference && (!cfg.Client.Own() && !cfg.Server.Own() || servesReference.MatchString(cfg.Server.Command)) {
 		return nil, errOnlyReference
 	}
-	list := scenarios.Catalog(subjects(target.Config)...)
+	list := scenarios.Catalog(subjects(cfg)...)
 	progress := startProgress(terminal)
 	defer progress.stop()
 	suite := suites.Open(cmd.Context(), target, list, suites.Options{Parallel: f.parallel, Again: f.again, Done: progress.done})
 	defer suite.Close()
 	heading := suite.Report(f.seed, nil)
-	if target.Config.Client.Own() && strings.HasPrefix(heading.Client, refends.ClientName) && !f.reference {
+	if !f.reference && cfg.Client.Own() && strings.HasPrefix(heading.Client, referenceName) {
 		return nil, errOnlyReference
 	}
 

@@ -6,14 +6,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/internal/testenv"
 )
 
-// BenchmarkThousandFailures renders failures that each have the longest usual timeline.
-func BenchmarkThousandFailures(b *testing.B) {
+// thousandFailures each have the longest usual timeline.
+func thousandFailures(b *testing.B) *Report {
 	stored, _ := storedReport(b)
 	r := run()
 	for i := range 1000 {
@@ -22,11 +27,40 @@ func BenchmarkThousandFailures(b *testing.B) {
 		failure.Timeline = slices.Repeat(failure.Timeline, mostMoments)[:mostMoments]
 		r.Results = append(r.Results, failure)
 	}
+	return r
+}
+
+func BenchmarkThousandFailures(b *testing.B) {
+	r := thousandFailures(b)
 	for _, name := range []string{"html", "junit", "markdown", "json", "terminal"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				require.NoError(b, formats[name](io.Discard, r))
 			}
+		})
+	}
+}
+
+// BenchmarkOpenInChromium times a browser's start, the page's load and a screenshot of it.
+func BenchmarkOpenInChromium(b *testing.B) {
+	chromium := testenv.Program(b, "chromium")
+	r := thousandFailures(b)
+	for _, n := range []int{1, 1000} {
+		b.Run(fmt.Sprint(n, " failures"), func(b *testing.B) {
+			dir := b.TempDir()
+			page := filepath.Join(dir, "report.html")
+			require.NoError(b, os.WriteFile(page, []byte(render(b, HTML, run(r.Results[:n]...))), 0o600))
+			args := []string{
+				"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+				"--user-data-dir=" + dir, "--screenshot=" + page + ".png", page,
+			}
+			if os.Geteuid() == 0 {
+				args = append(args, "--no-sandbox")
+			}
+			for b.Loop() {
+				require.NoError(b, exec.CommandContext(b.Context(), chromium, args...).Run())
+			}
+			require.FileExists(b, page+".png")
 		})
 	}
 }
