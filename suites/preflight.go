@@ -26,10 +26,11 @@ type calibration struct {
 }
 
 // cleanWrites are the preflight's writes. Each has content of its own, so that
-// a dedupe bug cannot pass for overwriting, and there are enough that an
-// unordered probe is unlikely to pass for an ordered one.
+// a dedupe bug cannot pass for overwriting. With nine to one entity, a probe in
+// random order passes for an ordered one once in 362,880 runs.
 var cleanWrites = []struct{ name, entity string }{
-	{"p1", "first"}, {"p2", "first"}, {"p3", "first"}, {"p4", "first"}, {"p5", "first"}, {"p6", "other"},
+	{"p1", "first"}, {"p2", "first"}, {"p3", "first"}, {"p4", "first"}, {"p5", "first"},
+	{"p6", "first"}, {"p7", "first"}, {"p8", "first"}, {"p9", "first"}, {"p10", "other"},
 }
 
 // landed is a write that reached the server exactly once, and what it answered.
@@ -47,10 +48,15 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	if err != nil {
 		return err
 	}
+	shows, explained := whatShows(view, saved)
+	if !explained {
+		if err := w.checkSettled(view); err != nil {
+			return err
+		}
+	}
 	var counts, positions []int
 	var latencies []time.Duration
-	var shown, latestOfEntity []bool
-	for i, l := range saved {
+	for _, l := range saved {
 		n := count(view, l.Tracer)
 		if n > 0 {
 			counts = append(counts, n)
@@ -58,38 +64,66 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 		if n > 0 && l.Entity == saved[0].Entity {
 			positions = append(positions, slices.Index(view, l.Tracer))
 		}
-		shown = append(shown, n > 0)
-		latestOfEntity = append(latestOfEntity, !slices.ContainsFunc(saved[i+1:], func(later landed) bool { return later.Entity == l.Entity }))
 		latencies = append(latencies, l.attempt.Server.At.Sub(l.attempt.Forwarded))
 	}
-	slices.Sort(latencies)
-	c.latency = latencies[len(latencies)/2]
-
 	switch {
 	case len(counts) == 0:
-		return w.errUnseen("a clean write")
+		return fmt.Errorf("%w\nIts reply was %s\nIf that is an error, say under errors where its code is", w.errUnseen("a clean write"), describeReply(saved[0].attempt.Server))
 	case slices.Min(counts) != slices.Max(counts):
 		return fmt.Errorf("the effects probe shows some clean writes %d times and others %d: make it show each effect equally often, for instance by listing only the records",
 			slices.Max(counts), slices.Min(counts))
-	case len(counts) == len(saved):
-		c.probe.Shows = history.EveryEffect
-	case slices.Equal(shown, latestOfEntity):
-		c.probe.Shows = history.LatestPerEntity
-	case len(counts) == 1 && shown[len(shown)-1]:
-		c.probe.Shows = history.LatestOfAll
-	default:
-		// Acknowledged writes are missing in no pattern that overwriting explains. That is for the rules to judge.
-		c.probe.Shows = history.EveryEffect
+	case shows == history.LatestOfAll && w.cfg.Server.URL != "" && w.suite.options.Parallel != 1:
+		return errors.New("the effects probe shows only the latest write of all, and scenarios that share server.url would overwrite each other: " +
+			"make it list every entity, give server.command, or run with --parallel 1")
 	}
-	c.probe.PerEffect = map[scenarios.Route]int{"": counts[0]}
-	c.probe.Unordered = !slices.IsSorted(positions)
-	c.reply = shapeOf(saved)
+	slices.Sort(latencies)
+	c.latency, c.reply = latencies[len(latencies)/2], shapeOf(saved)
+	c.probe.Shows, c.probe.Unordered, c.probe.PerEffect = shows, !slices.IsSorted(positions), map[scenarios.Route]int{"": counts[0]}
+	return nil
+}
+
+// whatShows also reports whether overwriting explains every write that is
+// missing from the view. If it does not, the loss is for the rules to judge.
+func whatShows(view []string, saved []landed) (_ history.Shows, explained bool) {
+	every, perEntity, ofAll := true, true, true
+	for i, l := range saved {
+		shown := slices.Contains(view, l.Tracer)
+		overwritten := slices.ContainsFunc(saved[i+1:], func(later landed) bool { return later.Entity == l.Entity })
+		every, perEntity, ofAll = every && shown, perEntity && shown != overwritten, ofAll && shown == (i == len(saved)-1)
+	}
+	switch {
+	case every:
+		return history.EveryEffect, true
+	case perEntity:
+		return history.LatestPerEntity, true
+	case ofAll:
+		return history.LatestOfAll, true
+	}
+	return history.EveryEffect, false
+}
+
+// checkSettled tells effects that are only late, which is a matter of set-up, from lost ones.
+func (w *world) checkSettled(before []string) error {
+	const longest = 2 * time.Second
+	for pause := longest / 64; pause < longest; pause *= 2 {
+		if err := w.sleep(pause); err != nil {
+			return err
+		}
+		view, err := w.view(scenarios.Ana)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(view, func(tracer string) bool { return !slices.Contains(before, tracer) }) {
+			return fmt.Errorf("effects were still appearing in the probe more than %d ms after the server had acknowledged them: "+
+				"set server.timing.settle_ms to the longest that one can take", w.cfg.Server.Timing.SettleMS)
+		}
+	}
 	return nil
 }
 
 func (w *world) errUnseen(what string) error {
-	return fmt.Errorf("the server acknowledged %s, but its tracer is not in what server.effects returns: "+
-		"make the probe list the field that holds the tracer or, if effects take time to show, set server.timing.settle_ms", what)
+	return fmt.Errorf("the server acknowledged %s, but its tracer is not in what server.effects returns: make the probe list "+
+		"the field that holds the tracer, for every record and not one page of them; if effects take time to show, set server.timing.settle_ms", what)
 }
 
 func count(view []string, tracer string) int {

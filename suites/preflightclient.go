@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,30 +23,9 @@ var errBuggy = errors.New("a clean write shows a bug")
 // preflight makes clean writes through the client. twoUsers asks it to prove the second user too.
 func (r *clientRun) preflight(twoUsers bool) (calibration, error) {
 	c := calibration{clientName: r.greeting.Name, can: r.greeting.Can}
-	var saved []landed
-	for i, w := range cleanWrites {
-		if w.entity == cleanWrites[0].entity && i > 0 && (r.cfg.Key.Natural || c.onePerEntity) {
-			continue
-		}
-		l, err := r.landOnce(scenarios.Write{Name: w.name, Entity: w.entity})
-		if errors.Is(err, errBuggy) {
-			break
-		}
-		refused := err == nil && !l.attempt.Saved()
-		switch {
-		case refused && i > 0 && r.suite.target.Server.Traits().Wire != OwnWire:
-		case refused && i == 1 && l.attempt.Server.Meaning == dialect.Rejected:
-			c.onePerEntity = true
-		case refused:
-			err = r.explainRefusal(l.attempt)
-		case err == nil:
-			saved = append(saved, l)
-		}
-		if errors.Is(err, errBuggy) {
-			break
-		} else if err != nil {
-			return c, err
-		}
+	saved, err := r.landCleanWrites(&c)
+	if err != nil && !errors.Is(err, errBuggy) {
+		return c, err
 	}
 	if _, err := r.look(); err != nil {
 		return c, err
@@ -57,14 +33,17 @@ func (r *clientRun) preflight(twoUsers bool) (calibration, error) {
 	if len(saved) == 0 {
 		return c, nil
 	}
-	if err := r.calibrate(&c, saved); err != nil || !twoUsers || !slices.Contains(c.can, adapter.CanUsers) {
+	if err := r.calibrate(&c, saved); err != nil {
+		return c, err
+	}
+	if err := r.checkUndeclaredBatches(saved[0]); err != nil || !twoUsers || !slices.Contains(c.can, adapter.CanUsers) {
 		return c, err
 	}
 	c.viewers = []scenarios.User{scenarios.Ana, scenarios.Ben}
 	if err := r.step(0, scenarios.Step{SignIn: scenarios.Ben}); err != nil {
 		return c, err
 	}
-	l, err := r.landOnce(scenarios.Write{Name: "p7"})
+	l, err := r.landOnce(scenarios.Write{Name: "ben"})
 	switch {
 	case errors.Is(err, errBuggy):
 		return c, nil
@@ -77,6 +56,42 @@ func (r *clientRun) preflight(twoUsers bool) (calibration, error) {
 	}
 	return c, r.findViewers(&c, saved[len(saved)-1].Write, l.Write)
 }
+
+// landCleanWrites returns the writes that were saved, even if it ends in errBuggy.
+func (r *clientRun) landCleanWrites(c *calibration) (saved []landed, _ error) {
+	own := r.suite.target.Server.Traits().Wire == OwnWire
+	for i, w := range cleanWrites {
+		// Our own servers' probes are in order, so two writes to an entity tell all there is to learn.
+		if w.entity == cleanWrites[0].entity && (i > 0 && (r.cfg.Key.Natural || c.onePerEntity) || i > 1 && !own) {
+			continue
+		}
+		l, err := r.landOnce(scenarios.Write{Name: w.name, Entity: w.entity})
+		if err != nil {
+			return saved, err
+		}
+		reused := l.key() != "" && slices.ContainsFunc(saved, func(earlier landed) bool { return earlier.key() == l.key() })
+		switch meaning := l.attempt.Server.Meaning; {
+		case reused:
+			return saved, cmp.Or(r.checkNatural(l), errBuggy)
+		case meaning == dialect.Saved:
+			saved = append(saved, l)
+		case i > 0 && (!own || meaning == dialect.Conflicted):
+			return saved, errBuggy
+		case i == 1 && meaning == dialect.Rejected:
+			c.onePerEntity = true
+		default:
+			return saved, r.explainRefusal(l)
+		}
+	}
+	return saved, nil
+}
+
+// carried is the write as its attempt carried it.
+func (l landed) carried() dialect.Write {
+	return l.attempt.Writes[slices.IndexFunc(l.attempt.Writes, func(w fakeserver.Write) bool { return w.Tracer == l.Tracer })].Write
+}
+
+func (l landed) key() string { return l.carried().Key }
 
 // landOnce has the client make a write, and lets only its first attempt reach the
 // server. Later ones get a copy of that reply, so that a client which sends
@@ -105,10 +120,13 @@ func (r *clientRun) landOnce(w scenarios.Write) (landed, error) {
 		return l, fmt.Errorf(`the adapter did not answer write: no line of JSON with "re":%d came on its stdout within %s`, s.seq, r.patience())
 	case l.attempt.ID == 0:
 		return l, r.explainSilence(l.Write)
+	case l.attempt.Forwarded.IsZero() && len(l.attempt.Writes) > 1:
+		return l, errBuggy // it came with a write that had been acknowledged, and got that one's reply
 	case l.attempt.Server == nil:
-		return l, cmp.Or(r.serverFailure(), fmt.Errorf("the server gave no reply to a clean write, %s %s", l.attempt.Method, pathOf(l.attempt.URL)))
+		return l, cmp.Or(r.serverFailure(), fmt.Errorf("the server gave no reply to a clean write, %s %s: is it running at %s?",
+			l.attempt.Method, pathOf(l.attempt.URL), r.servers[scenarios.TheServer].URL()))
 	}
-	return l, r.checkKey(l.attempt)
+	return l, cmp.Or(r.checkBatchPath(l), r.checkKey(l))
 }
 
 func pathOf(uri string) string {
@@ -137,50 +155,20 @@ func (r *clientRun) explainSilence(w *history.Write) error {
 	return errBuggy
 }
 
-var keyLike = regexp.MustCompile(`(?i)idempoten|dedup|^(x-)?(request|mutation|operation|client-?request)[-_]?(id|key)$|^key$`)
-
-// checkKey tells a key that travels somewhere else, which is a matter of
-// set-up, from no key at all, which is a verdict.
-func (r *clientRun) checkKey(a history.Attempt) error {
-	if a.Writes[0].Key != "" || r.cfg.Key.None {
-		return nil
-	}
-	tree, _ := dialect.ParseJSON([]byte(a.Writes[0].Content))
-	fields, _ := tree.(map[string]any)
-	target, _ := url.Parse(a.URL)
-	body := "json"
-	if contentType := a.Header.Get("Content-Type"); strings.Contains(contentType, "form") {
-		body = "form"
-	}
-	for _, place := range []struct {
-		setting string
-		names   []string
-	}{
-		{"header", slices.Sorted(maps.Keys(a.Header))},
-		{body, slices.Sorted(maps.Keys(fields))},
-		{"query", slices.Sorted(maps.Keys(target.Query()))},
-	} {
-		for _, name := range place.names {
-			if keyLike.MatchString(name) && (place.setting != "header" || a.Header.Get(name) != "") {
-				return fmt.Errorf("the client's write has no key in %s, but it has %s: set key: {%s: %s} in deadzone.yaml, or key: none if that is no key",
-					r.h.Terms.KeyPlace, name, place.setting, name)
-			}
-		}
-	}
-	return nil
-}
-
 // explainRefusal says what to change when the server turns a clean write away.
-func (r *clientRun) explainRefusal(a history.Attempt) error {
+func (r *clientRun) explainRefusal(l landed) error {
+	a, wire := l.attempt, r.suite.target.Server.Traits().Wire
 	what := fmt.Sprintf("the client's clean write, %s %s, was answered %s", a.Method, pathOf(a.URL), describeReply(a.Server))
-	switch status := a.Server.Status; {
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return fmt.Errorf("%s\nSend the token that start gives, as in Authorization: Bearer. For a server of your own, give its real credentials under server.users", what)
-	case status == http.StatusBadRequest && a.Writes[0].Key == "" && !r.cfg.Key.None:
+	status := a.Server.Status
+	misdirected := status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == http.StatusUnsupportedMediaType
+	switch keyless := l.key() == "" && !r.cfg.Key.None; {
+	case a.Server.Meaning == dialect.Unauthorized || status == http.StatusForbidden:
+		return fmt.Errorf("%s\nSend the token that start gives, in any header. For a server of your own, give its real credentials under server.users", what)
+	case keyless && a.Server.Meaning == dialect.Rejected && !misdirected:
 		return errBuggy
-	case r.suite.target.Server.Traits().Wire == ReferenceWire:
+	case wire == ReferenceWire:
 		return fmt.Errorf("%s\nThat is the reference server, which takes POST /v1/mutations with entity, type and payload. "+
 			"To keep your own protocol, set server.command, server.url or server.stand_in in deadzone.yaml", what)
 	}
-	return errors.New(what)
+	return fmt.Errorf("%s\nHave the adapter turn a write into a request that this server accepts. If that reply is its success, list it under statuses.saved", what)
 }

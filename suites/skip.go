@@ -3,6 +3,7 @@ package suites
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/deadzone/deadzone/fakeserver"
@@ -63,11 +64,15 @@ func (n needs) start(scenario *scenarios.Scenario) string {
 			unless(!notifies || server.URL == "", "it gives the server its provider at launch, so it needs server.command"),
 		)
 	}
+	receipt := "server.receipt"
+	if traits.Wire == StandInWire {
+		receipt = "{{receipt}} in the JSON body of server.stand_in"
+	}
 	return cmp.Or(
 		n.can(scenario.Start.CapBytes > 0, adapter.CanCap),
 		n.can(scenario.Start.RotateTokens, adapter.CanAuth),
 		n.can(slices.Contains(scenario.Needs, scenarios.NeedsNetwork), adapter.CanNetwork),
-		unless(!slices.Contains(scenario.Needs, scenarios.NeedsReceipts) || server.Receipt != "", "it needs server.receipt, to find the receipt in a reply"),
+		unless(!slices.Contains(scenario.Needs, scenarios.NeedsReceipts) || server.Receipt != "", "it needs %s, to find the receipt in a reply", receipt),
 	)
 }
 
@@ -127,11 +132,20 @@ func (n needs) again(entity string) string {
 func (n needs) fault(f fakeserver.Fault) string {
 	cfg, wire := &n.target.Config, n.target.Server.Traits().Wire
 	var usual dialect.Dialect
+	reply, meant := f.Wording, usual.Mean(f.Status, []byte(f.Body))
+	switch f.Do {
+	case fakeserver.DoReject:
+		reply, meant = cfg.Replies.Rejection(), dialect.Rejected
+	case fakeserver.DoInFlight:
+		reply, meant = cfg.Replies.StillInFlight(), dialect.Retry
+	case fakeserver.DoPortalRedirect:
+		reply, meant = dialect.Wording{Status: http.StatusFound}, dialect.Retry
+	}
 	return cmp.Or(
 		n.can(f.Token, adapter.CanAuth),
 		unless(f.Do != fakeserver.DoReject || wire != OwnWire || cfg.Replies.Rejected != nil, "it needs replies.rejected, to word a rejection as this server does"),
 		unless(f.Do != fakeserver.DoInFlight || wire == ReferenceWire || cfg.Replies.InFlight != nil, `it needs replies.in_flight, to word "in flight" as this server does`),
-		unless(f.Status == 0 || cfg.Mean(f.Status, []byte(f.Body)) == usual.Mean(f.Status, []byte(f.Body)), "statuses gives %d another meaning in this API", f.Status),
+		unless(reply.Status == 0 || cfg.Mean(reply.Status, []byte(reply.Body)) == meant, "statuses or replies gives %d another meaning in this API", reply.Status),
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
@@ -19,14 +20,37 @@ const standInEffectsPath = "/deadzone/effects"
 // WithStandIn returns the target with its server replaced by the stand-in that
 // its config describes.
 func (t Target) WithStandIn() Target {
-	t.Config.Server.Effects = config.Effects{Get: standInEffectsPath}
+	reply := *t.Config.Server.StandIn
+	reply.Status = cmp.Or(reply.Status, http.StatusOK)
+	if reply.Body == "" && reply.Status != http.StatusNoContent {
+		reply.Body = `{"receipt":"{{receipt}}"}`
+	}
+	t.Config.Server.Effects, t.Config.Server.Receipt = config.Effects{Get: standInEffectsPath}, receiptPath(reply)
 	t.Server = handlerServer{
 		Traits{Name: "deadzone stand-in", CannotKill: "the stand-in keeps nothing across a restart", Wire: StandInWire},
 		func(context.Context, Place) (http.Handler, error) {
-			return &standIn{dialect: t.Config.Dialect, reply: *t.Config.Server.StandIn, receipts: map[string]string{}}, nil
+			return &standIn{dialect: t.Config.Dialect, reply: reply, receipts: map[string]string{}}, nil
 		},
 	}
 	return t
+}
+
+// receiptPath is where the reply's template puts the receipt; empty if nowhere.
+func receiptPath(reply config.StandIn) string {
+	const mark = "{{receipt}}"
+	var sample func(name string) string
+	sample = func(name string) string {
+		if name == "items" {
+			return config.Fill(reply.Item, sample)
+		}
+		return cmp.Or(map[string]string{"receipt": mark}[name], "0")
+	}
+	for _, f := range leaves(config.Fill(reply.Body, sample)) {
+		if strings.Contains(f.value, mark) {
+			return f.path()
+		}
+	}
+	return ""
 }
 
 // standIn is a correct backend for any dialect: it applies what a key carries
@@ -37,15 +61,14 @@ type standIn struct {
 
 	mu       sync.Mutex
 	receipts map[string]string // by key
-	effects  []string
+	effects  []effect
 }
 
+type effect struct{ tracer, path string }
+
 func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.mu.Lock()
-	effects := s.effects
-	s.mu.Unlock()
 	if r.URL.Path == standInEffectsPath {
-		_, _ = io.WriteString(w, strings.Join(effects, "\n"))
+		_, _ = io.WriteString(w, s.listEffects())
 		return
 	}
 	body, err := dialect.ReadBody(r.Body)
@@ -57,50 +80,66 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	receipts := s.apply(req.Writes)
+	receipts := s.apply(r, req.Writes)
 
-	values := func(item dialect.Write, receipt, items string) func(string) string {
+	// The reply as a whole speaks of the first write.
+	items := make([]string, len(req.Writes))
+	values := func(i int) func(string) string {
 		return func(name string) string {
-			if path, ok := strings.CutPrefix(name, "request."); ok {
+			switch source, path, _ := strings.Cut(name, "."); {
+			case source == "request":
 				return inJSON(req.Field(path))
+			case source == "item":
+				return inJSON(req.ItemField(i, path))
+			case name == "items":
+				return strings.Join(items, ",")
+			case i == len(items):
+				return ""
+			case name == "key":
+				return inJSON(req.Writes[i].Key)
 			}
-			if path, ok := strings.CutPrefix(name, "item."); ok {
-				return inJSON(dialect.Lookup([]byte(item.Content), path).String())
-			}
-			return map[string]string{"receipt": receipt, "key": inJSON(cmp.Or(item.Key, req.Key)), "items": items}[name]
+			return receipts[i]
 		}
 	}
-	items := make([]string, len(req.Writes))
-	for i, item := range req.Writes {
-		items[i] = config.Fill(s.reply.Item, values(item, receipts[i], ""))
+	for i := range items {
+		items[i] = config.Fill(s.reply.Item, values(i))
 	}
-	whole := values(dialect.Write{}, cmp.Or(receipts...), strings.Join(items, ","))
-	wording := s.reply.Wording
-	if wording.Body == "" && wording.Status != http.StatusNoContent {
-		wording.Body = `{"receipt":"{{receipt}}"}`
+	for name, texts := range s.reply.Header() {
+		w.Header().Set(name, config.Fill(texts[0], values(0)))
 	}
-	for name, texts := range wording.Header() {
-		w.Header().Set(name, config.Fill(texts[0], whole))
-	}
-	w.WriteHeader(cmp.Or(wording.Status, http.StatusOK))
-	_, _ = io.WriteString(w, config.Fill(wording.Body, whole))
+	w.WriteHeader(s.reply.Status)
+	_, _ = io.WriteString(w, config.Fill(s.reply.Body, values(0)))
 }
 
-// apply returns a receipt for each write. A key may cover several writes of one request.
-func (s *standIn) apply(writes []dialect.Write) []string {
+func (s *standIn) listEffects() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	var list strings.Builder
+	for _, e := range s.effects {
+		list.WriteString(e.tracer + "\n")
+	}
+	return list.String()
+}
+
+// apply returns a receipt for each write.
+func (s *standIn) apply(r *http.Request, writes []dialect.Write) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// With no keys, what makes a retry safe is that a PUT replaces.
+	if s.dialect.Key.None && r.Method == http.MethodPut && len(writes) > 0 {
+		s.effects = slices.DeleteFunc(s.effects, func(e effect) bool { return e.path == r.URL.Path })
+	}
 	receipts := make([]string, len(writes))
-	isNew := map[string]bool{"": true}
+	// A new key covers all the content that it came with: one item, or the whole request.
+	covered := map[string]string{}
+	applied := map[dialect.Write]bool{}
 	for i, w := range writes {
 		if w.Key == "" || s.receipts[w.Key] == "" {
-			s.receipts[w.Key], isNew[w.Key] = strings.ToLower(rand.Text()), true
+			s.receipts[w.Key], covered[w.Key] = strings.ToLower(rand.Text()), w.Digest
 		}
-		if isNew[w.Key] {
-			s.effects = append(s.effects, w.Tracer)
-		}
-		if s.dialect.Batch.Key != "" && w.Key != "" {
-			delete(isNew, w.Key) // an item's key covers that item alone
+		repeatedItem := applied[w] && w.Key != "" && s.dialect.Batch.Key != ""
+		if covered[w.Key] == w.Digest && !repeatedItem {
+			s.effects, applied[w] = append(s.effects, effect{w.Tracer, r.URL.Path}), true
 		}
 		receipts[i] = s.receipts[w.Key]
 	}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -42,7 +43,12 @@ func ReadBody(r io.Reader) ([]byte, error) {
 
 // Decompress undoes the Content-Encoding that header declares.
 func Decompress(header http.Header, body []byte) ([]byte, error) {
-	for _, coding := range slices.Backward(strings.Split(header.Get("Content-Encoding"), ",")) {
+	const mostCodings = 4 // each may cost MaxBody of work
+	codings := strings.Split(strings.Join(header.Values("Content-Encoding"), ","), ",")
+	if len(codings) > mostCodings {
+		return nil, fmt.Errorf("Content-Encoding lists more than the limit of %d codings", mostCodings)
+	}
+	for _, coding := range slices.Backward(codings) {
 		coding = strings.ToLower(strings.TrimSpace(coding))
 		if coding == "" || coding == "identity" || len(body) == 0 {
 			continue
@@ -87,6 +93,8 @@ func decompressor(coding string, body []byte) (io.ReadCloser, error) {
 func decode(target *url.URL, header http.Header, body []byte) any {
 	if len(body) == 0 {
 		tree := fields(target.Query())
+		// A credential changes when it is renewed, and is no part of the write.
+		maps.DeleteFunc(tree, func(name string, _ any) bool { return Sensitive(name) })
 		tree["$path"] = target.Path
 		return tree
 	}
@@ -97,7 +105,8 @@ func decode(target *url.URL, header http.Header, body []byte) any {
 	mediaType, params, _ := mime.ParseMediaType(header.Get("Content-Type"))
 	switch {
 	case mediaType == "application/x-www-form-urlencoded":
-		if values, err := url.ParseQuery(string(body)); err == nil {
+		// Many encoders leave a semicolon bare, which ParseQuery refuses.
+		if values, err := url.ParseQuery(strings.ReplaceAll(string(body), ";", "%3B")); err == nil {
 			return fields(values)
 		}
 	case strings.HasPrefix(mediaType, "multipart/"):
@@ -133,7 +142,7 @@ func plainNumbers(value any) any {
 	switch v := value.(type) {
 	case json.Number:
 		if f, err := v.Float64(); err == nil && strings.ContainsAny(string(v), ".eE") {
-			return json.Number(strconv.FormatFloat(f, 'f', -1, 64))
+			return json.Number(marshal(f))
 		}
 	case map[string]any:
 		for name, child := range v {
@@ -226,6 +235,9 @@ func without(tree any, path []string) any {
 }
 
 func marshal(tree any) []byte {
-	text, _ := json.Marshal(tree) // a decoded tree always encodes
-	return text
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(tree) // a decoded tree always encodes
+	return bytes.TrimSpace(text.Bytes())
 }

@@ -3,9 +3,9 @@
 package dialect
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -20,25 +20,12 @@ type Dialect struct {
 	Batch    Batch    `yaml:"batch" doc:"Where the writes are in a request that carries several."`
 	Volatile []string `yaml:"volatile" doc:"Paths of request fields that may change between attempts; * matches any one name."`
 	Statuses Statuses `yaml:"statuses" doc:"Statuses that mean something else in this API."`
+	Errors   Errors   `yaml:"errors" doc:"Where a reply's body says what went wrong, if its status does not."`
 	Replies  Replies  `yaml:"replies" doc:"How this API words the replies that the fake makes up."`
 
 	// IsTracer tells real tracers from random text of the same shape.
 	// By default all such text is a tracer.
 	IsTracer func(string) bool `yaml:"-"`
-}
-
-// Batch locates the items of a request that carries several writes.
-type Batch struct {
-	Items string `yaml:"items" doc:"Path of the list of writes; $ if the body is the list."`
-	Key   string `yaml:"key" doc:"Path of the key inside one item. Left out, the request's key covers them all."`
-}
-
-// Validate reports a batch that has a key but no items.
-func (b Batch) Validate() error {
-	if b.Items == "" {
-		return errors.New("batch needs items: the path of the list of writes")
-	}
-	return nil
 }
 
 // Write is one write as one request carries it.
@@ -50,6 +37,8 @@ type Write struct {
 	// Content is that content as JSON, or as it came if it has no structure.
 	// It is empty past MaxContent bytes.
 	Content string `json:"content,omitempty"`
+	// Batched means that it was found among the items of a batch.
+	Batched bool `json:"batched,omitempty"`
 }
 
 // MaxContent is the longest content that a Write keeps.
@@ -61,6 +50,7 @@ type Request struct {
 	Writes []Write
 	body   []byte
 	tree   any
+	items  []string // the JSON of each write's item; writes outside a batch come last, and have none
 }
 
 // Read finds the writes in a request whose body has been read.
@@ -78,19 +68,12 @@ func (d *Dialect) Read(target *url.URL, header http.Header, body []byte) (Reques
 	if len(tracers) == 0 {
 		return req, nil
 	}
-	if d.Batch.Items != "" {
-		for _, item := range Lookup(marshal(req.tree), d.Batch.Items).Array() {
-			key := req.Key
-			if d.Batch.Key != "" {
-				key = Lookup([]byte(item.Raw), d.Batch.Key).String()
-			}
-			tree, _ := ParseJSON([]byte(item.Raw))
-			req.Writes = append(req.Writes, d.writes(d.Tracers([]byte(item.Raw)), key, d.content(tree, nil))...)
-		}
+	whole := d.describe(req.tree, body)
+	if whole.Key = req.Key; d.Batch.Items != "" {
+		tracers = d.readBatch(&req, whole, tracers)
+		whole.Key = cmp.Or(d.Batch.keyOf(marshal(req.tree)), req.Key)
 	}
-	if len(req.Writes) == 0 {
-		req.Writes = d.writes(tracers, req.Key, d.content(req.tree, body))
-	}
+	req.Writes = slices.Clip(append(req.Writes, whole.forEach(tracers)...))
 	return req, nil
 }
 
@@ -106,24 +89,36 @@ func (r Request) Field(path string) string {
 	return Lookup(marshal(r.tree), path).String()
 }
 
+// ItemField is Field within the batch item that holds Writes[i].
+func (r Request) ItemField(i int, path string) string {
+	if i >= len(r.items) {
+		return r.Field(path)
+	}
+	return Lookup([]byte(r.items[i]), path).String()
+}
+
 func (d *Dialect) content(tree any, raw []byte) []byte {
 	if tree == nil {
 		return raw
 	}
-	return marshal(Without(tree, d.Volatile))
+	return marshal(Without(tree, d.Batch.atBothLevels(d.Volatile)))
 }
 
-func (d *Dialect) writes(tracers []string, key string, content []byte) []Write {
-	digest, text := summarize(content)
-	var writes []Write
+func (d *Dialect) describe(tree any, raw []byte) (w Write) {
+	w.Digest, w.Content = summarize(d.content(tree, raw))
+	return w
+}
+
+// forEach returns a copy of w for each different tracer.
+func (w Write) forEach(tracers []string) (writes []Write) {
 	seen := make(map[string]bool, len(tracers))
-	for _, tracer := range tracers {
-		if !seen[tracer] {
-			seen[tracer] = true
-			writes = append(writes, Write{Tracer: tracer, Key: key, Digest: digest, Content: text})
+	for _, w.Tracer = range tracers {
+		if !seen[w.Tracer] {
+			seen[w.Tracer] = true
+			writes = append(writes, w)
 		}
 	}
-	return slices.Clip(writes)
+	return writes
 }
 
 func summarize(content []byte) (digest, text string) {

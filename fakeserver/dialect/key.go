@@ -1,8 +1,11 @@
 package dialect
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"mime"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -44,6 +47,17 @@ func (k Key) Validate() error {
 	}
 	if places > 1 {
 		return errors.New("key takes only one of header, json, form, query and path")
+	}
+	return CheckHeaderName(k.header())
+}
+
+var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+
+// CheckHeaderName reports text that cannot name a header, without repeating what may be its value.
+func CheckHeaderName(name string) error {
+	if !headerName.MatchString(name) {
+		start, _, _ := strings.Cut(strings.ReplaceAll(name, ":", " "), " ")
+		return fmt.Errorf("the header name that begins %q has a space, a colon or another character that no name can hold", start)
 	}
 	return nil
 }
@@ -111,11 +125,20 @@ func (k Key) Put(key string, target *url.URL, header http.Header, body []byte) (
 	}
 	switch {
 	case k.JSON != "":
+		if len(body) > 0 && !json.Valid(body) {
+			return nil, fmt.Errorf("the body is not JSON, so it has no field %s: look for a missing quote or comma", k.JSON)
+		}
 		return sjson.SetBytes(body, dotted(k.JSON), key)
 	case k.Form != "":
+		if mediaType, params, _ := mime.ParseMediaType(header.Get("Content-Type")); strings.HasPrefix(mediaType, "multipart/") {
+			return k.putPart(key, body, params["boundary"])
+		}
 		form, err := url.ParseQuery(string(body))
-		if err != nil || strings.HasPrefix(header.Get("Content-Type"), "multipart/") {
-			return nil, fmt.Errorf("the body is not a URL-encoded form: put {{key}} in its field %s", k.Form)
+		if err != nil || json.Valid(body) {
+			return nil, fmt.Errorf("the body is not a form, so it has no field %s", k.Form)
+		}
+		if header.Get("Content-Type") == "" {
+			header.Set("Content-Type", "application/x-www-form-urlencoded")
 		}
 		form.Set(k.Form, key)
 		return []byte(form.Encode()), nil
@@ -124,13 +147,40 @@ func (k Key) Put(key string, target *url.URL, header http.Header, body []byte) (
 		query.Set(k.Query, key)
 		target.RawQuery = query.Encode()
 	case k.Path != nil:
-		// A path that ends where the key goes may leave {{key}} out.
-		target.Path, target.RawPath = strings.TrimSuffix(target.Path, "/")+"/"+key, ""
-		if k.find(target, header, nil) != key {
-			return nil, fmt.Errorf("put {{key}} in the path, where %s finds it", k.Path)
-		}
+		return body, k.putInPath(key, target)
 	default:
 		header.Set(k.header(), key)
 	}
 	return body, nil
+}
+
+// putPart adds the key as a first part, with the line ends that the body uses.
+func (k Key) putPart(key string, body []byte, boundary string) ([]byte, error) {
+	form, err := parts(body, boundary)
+	if err != nil {
+		return nil, fmt.Errorf("the body is not multipart with the boundary %q: %w", boundary, err)
+	}
+	if form.Has(k.Form) {
+		return nil, fmt.Errorf("put {{key}} in the part named %s", k.Form)
+	}
+	part := fmt.Sprintf("--%s\nContent-Disposition: form-data; name=%q\n\n%s\n", boundary, k.Form, key)
+	if bytes.Contains(body, []byte(boundary+"\r\n")) {
+		part = strings.ReplaceAll(part, "\n", "\r\n")
+	}
+	return append([]byte(part), body...), nil
+}
+
+// putInPath adds the key to the end of the path or, failing that, puts it in place of what the pattern finds.
+func (k Key) putInPath(key string, target *url.URL) error {
+	paths := []string{strings.TrimSuffix(target.Path, "/") + "/" + key}
+	if at := k.Path.FindStringSubmatchIndex(target.Path); len(at) > 2 && at[2] >= 0 {
+		paths = append(paths, target.Path[:at[2]]+key+target.Path[at[3]:])
+	}
+	for _, path := range paths {
+		if k.find(&url.URL{Path: path}, nil, nil) == key {
+			target.Path, target.RawPath = path, ""
+			return nil
+		}
+	}
+	return fmt.Errorf("put {{key}} in the path, where %s finds it", k.Path)
 }

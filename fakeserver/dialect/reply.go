@@ -3,6 +3,7 @@ package dialect
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -61,8 +62,13 @@ type Wording struct {
 	Body    string            `yaml:"body" json:"body,omitempty" doc:"Reply body."`
 }
 
-// Validate reports a status that does not exist.
+// Validate reports a status or a header that cannot exist.
 func (w Wording) Validate() error {
+	for _, name := range slices.Sorted(maps.Keys(w.Headers)) {
+		if err := CheckHeaderName(name); err != nil {
+			return err
+		}
+	}
 	if w.Status == 0 {
 		return nil
 	}
@@ -75,7 +81,7 @@ func (w Wording) Header() http.Header {
 	for name, value := range w.Headers {
 		header.Set(name, value)
 	}
-	if header.Get("Content-Type") == "" && (strings.HasPrefix(w.Body, "{") || strings.HasPrefix(w.Body, "[")) {
+	if body := strings.TrimSpace(w.Body); header.Get("Content-Type") == "" && (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "[")) {
 		header.Set("Content-Type", "application/json")
 	}
 	return header
@@ -125,7 +131,13 @@ func worded(own *Wording, status int, kind, title string) Wording {
 
 // Mean says what a reply from the API itself means.
 func (d *Dialect) Mean(status int, body []byte) Meaning {
+	code, failed := d.Errors.in(body)
+	if meaning := d.Errors.mean(code); failed && meaning != "" {
+		return meaning
+	}
 	switch {
+	case failed && status < 300:
+		return Rejected
 	case slices.Contains(d.Statuses.Saved, status):
 		return Saved
 	case slices.Contains(d.Statuses.Retry, status):
@@ -145,7 +157,9 @@ func (d *Dialect) Mean(status int, body []byte) Meaning {
 		return Retry
 	case status == http.StatusConflict && strings.HasSuffix(problem, "/conflict"), status == http.StatusPreconditionFailed:
 		return Conflicted
-	case d.Replies.InFlight != nil && status == d.Replies.StillInFlight().Status:
+	case d.Replies.Unauthorized != nil && status == d.Replies.Expired().Status && !failed:
+		return Unauthorized
+	case d.Replies.InFlight != nil && status == d.Replies.StillInFlight().Status && !failed:
 		return Retry
 	}
 	return Rejected

@@ -45,6 +45,9 @@ type Server struct {
 // Headers are HTTP headers by name.
 type Headers map[string]string
 
+// Validate reports a name that no header can have.
+func (h Headers) Validate() error { return dialect.Wording{Headers: h}.Validate() }
+
 // Own reports whether the config names a server of the user's.
 func (s Server) Own() bool { return s.Command != "" || s.URL != "" }
 
@@ -127,6 +130,9 @@ type Effects struct {
 func (e Effects) Validate() error {
 	if e.Get != "" && e.Command != "" {
 		return errors.New("effects takes get or command, not both")
+	}
+	if names := placeholders(e.Get); len(names) > 0 {
+		return fmt.Errorf("effects.get cannot hold {{%s}}: one reading must list the effects of every write", names[0])
 	}
 	if e.Get != "" {
 		return checkPath(e.Get)

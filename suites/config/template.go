@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -41,7 +40,7 @@ func checkPlaceholders(valid []string, texts ...string) error {
 
 func checkPath(path string) error {
 	if !strings.HasPrefix(path, "/") {
-		return fmt.Errorf("the path %q must begin with /", path)
+		return errors.New("a path must begin with /, and have no scheme or host")
 	}
 	return nil
 }
@@ -81,6 +80,9 @@ type StandIn struct {
 
 // Validate reports a placeholder that the stand-in does not know.
 func (s StandIn) Validate() error {
+	if slices.Contains(placeholders(s.Body), "items") != (s.Item != "") {
+		return errors.New("item and {{items}} go together: the body holds the reply to each item as {{items}}")
+	}
 	valid := []string{"receipt", "key", "request."}
 	return cmp.Or(s.Wording.Validate(),
 		checkPlaceholders(append(valid, "items"), append(slices.Collect(maps.Values(s.Headers)), s.Body)...),
