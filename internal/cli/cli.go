@@ -34,6 +34,7 @@ func Main(args []string) int {
 	root.AddCommand(
 		runCommand(),
 		listCommand(),
+		initCommand(),
 		reportCommand(),
 		certifyCommand(),
 		adapterCommand(),
