@@ -1,0 +1,227 @@
+package explore
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/scenarios"
+)
+
+// edit makes a scenario simpler. It leaves a blank in place of a step that it
+// removes, so that several edits of one scenario can be made together.
+type edit func(*scenarios.Scenario)
+
+// edited returns a fair copy of s with the edits made.
+func edited(s *scenarios.Scenario, edits ...edit) *scenarios.Scenario {
+	s = new(*s)
+	s.Steps = slices.Clone(s.Steps)
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		step.Write, step.Office, step.Fault = copyOf(step.Write), copyOf(step.Office), copyOf(step.Fault)
+		step.Wait, step.Send, step.Burst = copyOf(step.Wait), copyOf(step.Send), slices.Clone(step.Burst)
+	}
+	for _, change := range edits {
+		change(s)
+	}
+	makeFair(s)
+	return s
+}
+
+func copyOf[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return new(*p)
+}
+
+func blank(from, to int) edit {
+	return func(s *scenarios.Scenario) { clear(s.Steps[from:to]) }
+}
+
+// removals take out the end of a scenario, its beginning, a write or a step.
+func removals(s *scenarios.Scenario) []edit {
+	var edits []edit
+	if n := len(s.Steps); n > 6 {
+		edits = append(edits, blank(n/2, n), blank(0, n/2))
+	}
+	for i, step := range s.Steps {
+		for j, send := range step.Sends() {
+			edits = append(edits, func(s *scenarios.Scenario) { forget(s, send.Write) })
+			if step.Burst != nil {
+				edits = append(edits, func(s *scenarios.Scenario) {
+					if burst := s.Steps[i].Burst; j < len(burst) {
+						burst[j] = scenarios.Send{NewKey: true} // which no walk allows
+					}
+				})
+			}
+		}
+		// Later steps go first, since they often only wait for what earlier ones did.
+		edits = append(edits, blank(len(s.Steps)-1-i, len(s.Steps)-i))
+	}
+	return append(edits, func(s *scenarios.Scenario) { s.Start.Offline = false })
+}
+
+// forget removes every request of a write, whose retries would otherwise make it anew.
+func forget(s *scenarios.Scenario, name string) {
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		step.Burst = slices.DeleteFunc(step.Burst, func(send scenarios.Send) bool { return send.Write == name })
+		if step.Send != nil && step.Send.Write == name {
+			step.Send = nil
+		}
+	}
+}
+
+// simplifications take the details out of steps. Most change nothing, and are then not run.
+func simplifications(s *scenarios.Scenario) []edit {
+	edits := []edit{
+		func(s *scenarios.Scenario) { s.Start.RetryMS = 0 },
+		func(s *scenarios.Scenario) { s.Start.TimeoutMS = 0 },
+		func(s *scenarios.Scenario) { s.Start.Provider = "" },
+	}
+	for i, step := range s.Steps {
+		switch {
+		case step.Write != nil:
+			edits = append(edits, within(func(s *scenarios.Scenario) *scenarios.Write { return s.Steps[i].Write },
+				func(w *scenarios.Write) { w.Entity = "" },
+				func(w *scenarios.Write) { w.Like = "" },
+				func(w *scenarios.Write) { w.After = nil },
+				func(w *scenarios.Write) { w.Via = "" },
+				func(w *scenarios.Write) { w.Delete = false },
+				func(w *scenarios.Write) { *w = scenarios.Write{Name: w.Name} },
+				func(w *scenarios.Write) { w.Pad = 0 },
+				func(w *scenarios.Write) { w.Count -= w.Count / 2 },
+			)...)
+		case step.Fault != nil:
+			edits = append(edits, within(func(s *scenarios.Scenario) *fakeserver.Fault { return s.Steps[i].Fault },
+				func(f *fakeserver.Fault) { f.Times = 0 },
+				func(f *fakeserver.Fault) { f.Times -= f.Times / 2 },
+			)...)
+		case step.Wait != nil:
+			edits = append(edits, within(func(s *scenarios.Scenario) *scenarios.Wait { return s.Steps[i].Wait },
+				func(w *scenarios.Wait) { w.Count = 0 },
+				func(w *scenarios.Wait) { w.OrBreaks = "" },
+			)...)
+		}
+		for j := range step.Sends() {
+			edits = append(edits, within(func(s *scenarios.Scenario) *scenarios.Send { return nthSend(s.Steps[i], j) },
+				func(send *scenarios.Send) { send.Via = "" },
+				func(send *scenarios.Send) { send.HangUp, send.Half = nil, false },
+				func(send *scenarios.Send) { *send = scenarios.Send{Write: send.Write, Copies: send.Copies} },
+				func(send *scenarios.Send) { send.Count -= send.Count / 2 },
+			)...)
+		}
+		if len(step.Burst) == 1 {
+			edits = append(edits, func(s *scenarios.Scenario) {
+				if send := nthSend(s.Steps[i], 0); send != nil {
+					send.Copies = 0
+					s.Steps[i] = scenarios.Step{Send: send}
+				}
+			})
+		}
+	}
+	return edits
+}
+
+func nthSend(step scenarios.Step, n int) *scenarios.Send {
+	if n < len(step.Burst) {
+		return &step.Burst[n]
+	}
+	return step.Send
+}
+
+// within turns changes to one part of a scenario into edits, which do nothing if another has removed that part.
+func within[T any](find func(*scenarios.Scenario) *T, changes ...func(*T)) (edits []edit) {
+	for _, change := range changes {
+		edits = append(edits, func(s *scenarios.Scenario) {
+			if part := find(s); part != nil {
+				change(part)
+			}
+		})
+	}
+	return edits
+}
+
+// substitutes lists the steps that could stand in a step's place, plainest first.
+func substitutes(step scenarios.Step) (steps []scenarios.Step) {
+	switch {
+	case step.Fault != nil && !step.Fault.Token:
+		for _, f := range faults {
+			// A fault that waits would make a long run take minutes.
+			if f.Write, f.Times = step.Fault.Write, step.Fault.Times; f.Times <= 1 || isQuick(f) {
+				steps = append(steps, scenarios.Step{Fault: &f})
+			}
+		}
+	case step.Network == scenarios.Offline || step.Network == scenarios.Cut:
+		steps = []scenarios.Step{{Network: scenarios.Offline}, {Network: scenarios.Cut}}
+	case step.Ends().IsClient():
+		steps = []scenarios.Step{{Kill: step.Ends()}, {CloseTab: step.Ends()}, {CrashTab: step.Ends()}}
+	}
+	return steps
+}
+
+// rename changes every name of a write or an entity, in a scenario that shares nothing with another.
+func rename(s *scenarios.Scenario, write, entity func(string) string) {
+	each := func(change func(string) string, names ...*string) {
+		for _, name := range names {
+			if *name != "" {
+				*name = change(*name)
+			}
+		}
+	}
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		each(write, &step.Release, &step.Drop, &step.Undo)
+		switch w := step.Write; {
+		case w != nil:
+			each(write, &w.Name, &w.Like)
+			each(entity, &w.Entity)
+			w.After = slices.Clone(w.After)
+			for j := range w.After {
+				each(write, &w.After[j])
+			}
+		case step.Fault != nil:
+			each(write, &step.Fault.Write)
+		case step.Wait != nil:
+			each(write, &step.Wait.Write)
+		}
+		for j := range step.Sends() {
+			send := nthSend(*step, j)
+			each(write, &send.Write, &send.Like, &send.KeyOf)
+			each(entity, &send.Entity)
+		}
+	}
+}
+
+// relettered names the writes that are left a, b, c again.
+func relettered(s *scenarios.Scenario) *scenarios.Scenario {
+	letters := map[string]string{}
+	return edited(s, func(s *scenarios.Scenario) {
+		rename(s, func(name string) string {
+			if name != bulkName && name != streamName+"#" && letters[name] == "" {
+				letters[name] = letter(len(letters))
+			}
+			return cmp.Or(letters[name], name)
+		}, func(entity string) string { return entity })
+	})
+}
+
+// repeated gives a race among a server's requests many chances in one run.
+func repeated(s *scenarios.Scenario) *scenarios.Scenario {
+	const rounds = 10
+	s = edited(s)
+	numbered := func(name string) string {
+		if name == streamName+"#" {
+			return name
+		}
+		return name + "#"
+	}
+	rename(s, numbered, numbered)
+	once := 0
+	if s.Steps[0].Launch == scenarios.Replica {
+		once = 1
+	}
+	s.Steps = append(s.Steps[:once:once], scenarios.Step{Repeat: &scenarios.Repeat{Times: rounds, Steps: s.Steps[once:]}})
+	return s
+}

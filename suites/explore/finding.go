@@ -1,0 +1,168 @@
+package explore
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// pattern is what it takes to show a symptom: one trouble out of each list.
+type pattern [][]trouble
+
+func patternOf(s *scenarios.Scenario) (p pattern) {
+	for _, t := range troublesIn(s) {
+		p = append(p, []trouble{t})
+	}
+	return p
+}
+
+// allow notes that other does as well as own.
+func (p pattern) allow(own, other trouble) {
+	for i, choices := range p {
+		if choices[0] == own && !slices.Contains(choices, other) {
+			p[i] = append(choices, other)
+		}
+	}
+}
+
+func (p pattern) matches(troubles []trouble) bool {
+	return !slices.ContainsFunc(p, func(choices []trouble) bool {
+		return !slices.ContainsFunc(choices, func(t trouble) bool { return slices.Contains(troubles, t) })
+	})
+}
+
+// finding is one distinct failure.
+type finding struct {
+	failure
+	symptom    symptom
+	pattern    pattern
+	from       int // how many steps it had before it was shrunk
+	reproduced int // out of trials; negative if the search was interrupted first
+	repeats    int // other generated scenarios that it accounts for
+	file       string
+}
+
+// describe gives the scenario its name and its sentence. Both follow from what
+// it takes to fail, so the same bug has the same name in the next search.
+func (f *finding) describe() {
+	troubles := words(troublesIn(f.scenario))
+	if len(troubles) == 0 {
+		troubles = []string{"no-trouble"}
+	}
+	const mostInName = 4
+	f.scenario = new(*f.scenario)
+	f.scenario.Name = strings.Join(slices.Concat([]string{cmp.Or(string(f.symptom.rule), "error"), "after"}, troubles[:min(len(troubles), mostInName)]), "-")
+	if f.symptom.subject == scenarios.Server {
+		f.scenario.Name = "server-" + f.scenario.Name
+	}
+	outcome := "broke " + string(f.symptom.rule)
+	if f.symptom.rule == "" {
+		outcome = "could not be judged"
+	}
+	f.scenario.About = fmt.Sprintf("With %s, the %s %s.", listed(troubles, "and"), f.symptom.subject, outcome)
+}
+
+func words(troubles []trouble) (list []string) {
+	for _, t := range troubles {
+		list = append(list, string(t))
+	}
+	return list
+}
+
+func listed(items []string, conjunction string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+// excuse marks the finding as known if known_failures lists its own name, or a
+// catalog scenario with the same troubles, for the same rule.
+func (f *finding) excuse(known map[string]map[scenarios.Rule]string) {
+	for _, name := range slices.Sorted(maps.Keys(known)) {
+		if _, sameRule := known[name][f.symptom.rule]; sameRule && (name == f.scenario.Name || f.retells(name)) {
+			f.result.Excuse(known[name])
+			f.result.Mended = nil
+			f.result.Notes = append(f.result.Notes, "This is the known failure "+name+".")
+			return
+		}
+	}
+}
+
+func (f *finding) retells(name string) bool {
+	if !slices.Contains(scenarios.Names(), name) {
+		return false
+	}
+	list, _ := scenarios.Select(name) // it is in the catalog
+	troubles, mine := troublesIn(list[0]), slices.Concat(f.pattern...)
+	return list[0].Subject == f.symptom.subject && f.pattern.matches(troubles) &&
+		!slices.ContainsFunc(troubles, func(t trouble) bool { return !slices.Contains(mine, t) })
+}
+
+// save writes the scenario into dir. It never replaces a file: another scenario
+// under the same name is given a number.
+func (f *finding) save(dir string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	for base, n := f.scenario.Name, 2; ; n++ {
+		path, text := filepath.Join(dir, f.scenario.Name+".yaml"), f.scenario.Marshal()
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err == nil {
+			_, err = fmt.Fprintf(file, "# Found by deadzone explore. %s\n%s", f.reproduction(), text)
+			err = errors.Join(err, file.Close())
+		} else if errors.Is(err, fs.ErrExist) {
+			if there, unreadable := scenarios.Load(path); unreadable != nil || !bytes.Equal(there.Marshal(), text) {
+				f.scenario.Name = base + "-" + strconv.Itoa(n)
+				continue
+			}
+			err = nil
+		}
+		if err == nil {
+			f.file, f.scenario.At.File = path, path
+		}
+		return err
+	}
+}
+
+func (f *finding) reproduction() string {
+	if f.reproduced < 0 {
+		return "The search was interrupted before it was fully shrunk."
+	}
+	return fmt.Sprintf("It reproduced in %d of %d runs.", f.reproduced, trials)
+}
+
+// report is the finding's result, with how it was found in its notes.
+func (f *finding) report() report.Result {
+	r, s := f.result, f.scenario
+	r.Scenario, r.About, r.Level, r.Race = s.Name, s.About, s.Level, s.Race
+	r.Notes = append(slices.Clone(r.Notes), fmt.Sprintf("Shrunk from %d steps to %d. %s", f.from, len(s.Steps), f.reproduction()))
+	own := troublesIn(s)
+	for _, choices := range f.pattern {
+		i := slices.IndexFunc(choices, func(t trouble) bool { return slices.Contains(own, t) })
+		if i >= 0 && len(choices) > 1 {
+			others := words(slices.Delete(slices.Clone(choices), i, i+1))
+			r.Notes = append(r.Notes, fmt.Sprintf("In place of %s, it also fails with %s.", choices[i], listed(others, "or")))
+		}
+	}
+	if f.repeats > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("It accounts for %d more of the generated scenarios.", f.repeats))
+	}
+	if f.file != "" {
+		r.Notes = append(r.Notes, "Saved as "+f.file)
+	} else {
+		r.Notes = append(r.Notes, "The scenario:\n"+strings.TrimSpace(string(s.Marshal())))
+	}
+	return r
+}

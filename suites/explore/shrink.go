@@ -1,0 +1,241 @@
+package explore
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// trials is how often a shrunk scenario is run, to say how well it reproduces.
+const trials = 10
+
+// symptom is what a shrunk scenario must go on showing: a broken rule or, if
+// rule is empty, that the run could not be judged.
+type symptom struct {
+	subject scenarios.Subject
+	rule    scenarios.Rule
+}
+
+// symptomsOf leaves out the violations that only follow from another.
+func symptomsOf(r report.Result) (symptoms []symptom) {
+	if r.Verdict == report.Error && !r.Missed {
+		return []symptom{{subject: r.Subject}}
+	}
+	for _, v := range r.Violations {
+		if s := (symptom{r.Subject, v.Rule}); v.Follows == "" && !slices.Contains(symptoms, s) {
+			symptoms = append(symptoms, s)
+		}
+	}
+	return symptoms
+}
+
+// failure is a scenario, and a run of it that showed a symptom.
+type failure struct {
+	scenario *scenarios.Scenario
+	result   report.Result
+}
+
+// shrinker looks for the least that still shows a symptom. Runs mostly wait, so
+// it tries every edit at once and then combines those that worked.
+type shrinker struct {
+	symptom symptom
+	// run runs a scenario for the nth time. Each time has another seed, as each `deadzone run` has.
+	run  func(s *scenarios.Scenario, n int) report.Result
+	skip func(*scenarios.Scenario) string
+}
+
+// standard is what a candidate must do to be kept: fail in so many of so many runs.
+type standard struct{ failures, runs int }
+
+var (
+	hopeful = standard{2, 2}
+	steady  = standard{trials, trials}
+	racy    = standard{1, trials / 2}
+)
+
+// shrink also returns in how many of its trials the result failed.
+func (k shrinker) shrink(f failure) (failure, int) {
+	small, n := k.measure(k.reduce(f, hopeful))
+	if n == trials {
+		return small, n
+	}
+	// Either a step that made it certain has gone, or it is a race.
+	if _, original := k.measure(f); original == trials {
+		return k.measure(k.reduce(f, steady))
+	}
+	small, n = k.measure(k.reduce(small, racy))
+	if n < trials && k.symptom.subject == scenarios.Server {
+		if again, m := k.try(repeated(small.scenario), trials); m > n {
+			small, n = again, m
+		}
+	}
+	small.scenario = new(*small.scenario)
+	small.scenario.Race = true
+	return small, n
+}
+
+func (k shrinker) measure(f failure) (failure, int) {
+	if again, n := k.try(relettered(f.scenario), trials); n > 0 {
+		return again, n
+	}
+	return f, 0
+}
+
+// try runs a scenario several times at once, and counts the runs that show the symptom.
+func (k shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int) {
+	if !runnable(s, k.skip) {
+		return f, 0
+	}
+	for _, result := range together(runs, func(n int) report.Result { return k.run(s, n) }) {
+		if slices.Contains(symptomsOf(result), k.symptom) {
+			f, failures = failure{s, result}, failures+1
+		}
+	}
+	return f, failures
+}
+
+// meets gives a failure with no scenario if s falls short of the standard.
+func (k shrinker) meets(s *scenarios.Scenario, want standard) failure {
+	if f, n := k.try(s, want.runs); n >= want.failures {
+		return f
+	}
+	return failure{}
+}
+
+func together[T any](n int, do func(int) T) []T {
+	results := make([]T, n)
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() { results[i] = do(i) })
+	}
+	all.Wait()
+	return results
+}
+
+// reduce edits until no edit is left that keeps the symptom.
+func (k shrinker) reduce(f failure, want standard) failure {
+	tried := map[string]bool{string(f.scenario.Marshal()): true}
+	for {
+		edits := removals(f.scenario)
+		// Details are not worth a run each while most of their steps have yet to go.
+		const short = 12
+		if len(f.scenario.Steps) <= short {
+			edits = append(edits, simplifications(f.scenario)...)
+		}
+		next := k.round(f.scenario, edits, want, tried)
+		if next.scenario == nil && len(f.scenario.Steps) > short {
+			next = k.round(f.scenario, simplifications(f.scenario), want, tried)
+		}
+		if next.scenario == nil {
+			return f
+		}
+		f = next
+	}
+}
+
+// round returns the smallest failure that the edits give, alone or combined.
+// tried holds the scenarios that are not worth another run.
+func (k shrinker) round(s *scenarios.Scenario, edits []edit, want standard, tried map[string]bool) failure {
+	type candidate struct {
+		edit
+		*scenarios.Scenario
+		text string
+	}
+	var candidates []candidate
+	for _, e := range edits {
+		c := candidate{edit: e, Scenario: edited(s, e)}
+		if c.text = string(c.Marshal()); !tried[c.text] {
+			tried[c.text] = true
+			candidates = append(candidates, c)
+		}
+	}
+	screening := want
+	if want != racy {
+		screening = standard{1, 1}
+	}
+	var good []candidate
+	for i, f := range together(len(candidates), func(i int) failure { return k.meets(candidates[i].Scenario, screening) }) {
+		if f.scenario != nil {
+			good = append(good, candidates[i])
+			delete(tried, candidates[i].text)
+		}
+	}
+	slices.SortStableFunc(good, func(a, b candidate) int { return len(a.Steps) - len(b.Steps) })
+
+	// Edits that each work may not work together: all of them, then half, and so on.
+	var combined []*scenarios.Scenario
+	for n := len(good); n > 0; n /= 2 {
+		var chosen []edit
+		for _, c := range good[:n] {
+			chosen = append(chosen, c.edit)
+		}
+		combined = append(combined, edited(s, chosen...))
+	}
+	for _, f := range together(len(combined), func(i int) failure { return k.meets(combined[i], want) }) {
+		if f.scenario != nil {
+			tried[string(f.scenario.Marshal())] = true
+			return f
+		}
+	}
+	if len(good) < 2 {
+		return failure{}
+	}
+	// The best edit worked only by luck, so go on without it.
+	tried[good[0].text] = true
+	var rest []edit
+	for _, c := range good[1:] {
+		rest = append(rest, c.edit)
+	}
+	return k.round(s, rest, want, tried)
+}
+
+// generalize finds which other troubles show the symptom in place of each of the
+// failure's own, so that they are not taken for other bugs. It also returns the
+// failure with the plainest of them, if that reproduces every time.
+func (k shrinker) generalize(f failure) (pattern, failure) {
+	type swap struct {
+		at   int
+		step scenarios.Step
+	}
+	apply := func(swaps ...swap) *scenarios.Scenario {
+		return edited(f.scenario, func(s *scenarios.Scenario) {
+			for _, swap := range swaps {
+				s.Steps[swap.at] = swap.step
+			}
+		})
+	}
+	var swaps []swap
+	for i, step := range f.scenario.Steps {
+		for _, other := range substitutes(step) {
+			swaps = append(swaps, swap{i, other})
+		}
+	}
+	fails := together(len(swaps), func(i int) bool {
+		own, other := troubleOfStep(f.scenario.Steps[swaps[i].at]), troubleOfStep(swaps[i].step)
+		if own == other {
+			return true
+		}
+		s := apply(swaps[i])
+		return slices.Contains(troublesIn(s), other) && k.meets(s, standard{1, 1}).scenario != nil
+	})
+
+	p := patternOf(f.scenario)
+	var plainest []swap
+	for i, s := range swaps {
+		if !fails[i] {
+			continue
+		}
+		own := troubleOfStep(f.scenario.Steps[s.at])
+		p.allow(own, troubleOfStep(s.step))
+		if !slices.ContainsFunc(plainest, func(earlier swap) bool { return earlier.at == s.at }) {
+			plainest = append(plainest, s)
+		}
+	}
+	plainest = slices.DeleteFunc(plainest, func(s swap) bool { return troubleOfStep(s.step) == troubleOfStep(f.scenario.Steps[s.at]) })
+	if len(plainest) == 0 {
+		return p, failure{}
+	}
+	return p, k.meets(apply(plainest...), steady)
+}

@@ -1,0 +1,124 @@
+package explore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+// A bug that breaks most scenarios must not turn the search into endless shrinking.
+const (
+	mostShrinks = 6  // of one symptom
+	mostWaiting = 32 // failures of one symptom, of which the shortest are kept
+)
+
+// caseload is the failures that share a symptom. They are shrunk one at a time,
+// since the first finding often accounts for the rest.
+type caseload struct {
+	waiting   []failure
+	shrinking bool
+	shrinks   int
+	findings  []*finding
+}
+
+// explains counts a scenario as a repeat if it has all that some finding takes.
+func (c *caseload) explains(s *scenarios.Scenario) bool {
+	troubles := troublesIn(s)
+	i := slices.IndexFunc(c.findings, func(f *finding) bool { return f.pattern.matches(troubles) })
+	if i >= 0 {
+		c.findings[i].repeats++
+	}
+	return i >= 0
+}
+
+// admit takes in a failure. The caller holds s.mu.
+func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
+	c := s.cases[sign]
+	if c == nil {
+		c = new(caseload)
+		s.cases[sign] = c
+	}
+	if c.explains(f.scenario) {
+		return
+	}
+	c.waiting = append(c.waiting, f)
+	slices.SortStableFunc(c.waiting, func(a, b failure) int { return len(a.scenario.Steps) - len(b.scenario.Steps) })
+	if len(c.waiting) > mostWaiting {
+		c.waiting = slices.Delete(c.waiting, mostWaiting, len(c.waiting))
+		s.unshrunk++
+	}
+	if !c.shrinking {
+		c.shrinking = true
+		s.work.Go(func() {
+			for f, ok := s.nextCase(ctx, c); ok; f, ok = s.nextCase(ctx, c) {
+				s.conclude(c, s.investigate(ctx, sign, f))
+			}
+		})
+	}
+}
+
+// nextCase always gives a symptom's first failure, so that no broken rule goes unreported.
+func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.waiting = slices.DeleteFunc(c.waiting, func(f failure) bool { return c.explains(f.scenario) })
+	// A known failure must not stand in for an unknown one, however long that takes.
+	settled := slices.ContainsFunc(c.findings, func(f *finding) bool { return !f.result.Known() })
+	enough := settled && (c.shrinks >= mostShrinks || s.over() || ctx.Err() != nil)
+	if c.shrinking = len(c.waiting) > 0 && !enough; !c.shrinking {
+		s.unshrunk += len(c.waiting)
+		c.waiting = nil
+		return f, false
+	}
+	c.shrinks++
+	f, c.waiting = c.waiting[0], slices.Clone(c.waiting[1:])
+	return f, true
+}
+
+func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *finding {
+	k := shrinker{symptom: sign, skip: s.skip, run: func(scenario *scenarios.Scenario, n int) report.Result {
+		s.turns <- struct{}{}
+		defer func() { <-s.turns }()
+		return s.engine.Run(ctx, scenario, s.options.Seed+int64(n))
+	}}
+	found := &finding{symptom: sign, from: len(f.scenario.Steps)}
+	found.failure, found.reproduced = k.shrink(f)
+	found.pattern = patternOf(found.scenario)
+	if !found.scenario.Race {
+		var plainer failure
+		if found.pattern, plainer = k.generalize(found.failure); plainer.scenario != nil {
+			found.failure, found.reproduced = plainer, trials
+		}
+	}
+	if ctx.Err() != nil && found.reproduced < trials {
+		found.scenario.Race, found.reproduced = false, -1
+	}
+	found.describe()
+	found.excuse(s.target.Config.KnownFailures)
+	return found
+}
+
+// conclude saves a finding and tells of it, unless it has shrunk to an earlier one.
+func (s *Search) conclude(c *caseload, f *finding) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.explains(f.scenario) {
+		return
+	}
+	if s.options.Out != "" && !f.result.Known() {
+		if err := f.save(s.options.Out); err != nil {
+			f.result.Notes = append(f.result.Notes, fmt.Sprintf("It could not be saved: %v", err))
+		}
+	}
+	if f.result.Again = ""; f.file != "" && s.options.Again != nil {
+		f.result.Again = s.options.Again(f.scenario, s.options.Seed)
+	}
+	c.findings, s.findings = append(c.findings, f), append(s.findings, f)
+	s.halted = s.halted || s.options.FailFast && f.result.Fails()
+	if s.options.Found != nil {
+		s.options.Found(f.report())
+	}
+}
