@@ -192,7 +192,9 @@ func (r *clientRun) notePace(before, a history.Attempt) {
 	now := r.suite.starvation.mark(time.Now())
 	r.activity = now
 	scripted := a.Fault != nil && a.Fault.Times != fakeserver.Always && (a.Fault.Chance == 0 || a.Fault.Times > 0)
-	advanced := scripted
+	// A client that takes one step at each poll spends a step on its new token.
+	const mostRefreshes = 10
+	advanced := scripted || a.Kind == fakeserver.KindToken && a.Token != nil && a.Token.Serial <= mostRefreshes
 	for _, carried := range a.Writes {
 		advanced = advanced || carried.Number == 1 || a.Saved() && !r.saved[carried.Tracer]
 		r.saved[carried.Tracer] = r.saved[carried.Tracer] || a.Saved()
@@ -234,8 +236,9 @@ func (r *clientRun) quietPeriod() time.Duration {
 // patience is how long without progress makes a queue stuck.
 func (r *clientRun) patience() time.Duration {
 	const generous = 5
+	// One poll may be spent on a request that shows no progress, such as a second 401.
 	return max(generous*config.Millis(r.timing.RetryMaxMS+r.timing.TimeoutMS), 3*time.Second) +
-		config.Millis(r.timing.PollMS+r.timing.LeaseMS+r.cfg.Server.Timing.SettleMS)
+		config.Millis(2*r.timing.PollMS+r.timing.LeaseMS+r.cfg.Server.Timing.SettleMS)
 }
 
 func (r *clientRun) untilQuiet() time.Duration {

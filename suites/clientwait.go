@@ -111,9 +111,12 @@ func answered(a *history.Attempt) bool {
 // ending lets the scripted trouble play out, heals everything, and then does
 // nothing but watch: a queue that needs a nudge to wake must not get one.
 func (r *clientRun) ending() error {
+	// Healing gives the client a fresh chance only if some trouble lasted until then.
+	lasted := len(r.toxics) > 0 || slices.ContainsFunc(r.plan, func(s scenarios.Step) bool { return s.Fault != nil && s.Fault.Lasts() })
 	if r.stalled {
-		r.heal()
-		r.touch()
+		if r.heal(); lasted {
+			r.touch()
+		}
 	}
 	if err := r.restore(); err != nil {
 		return err
@@ -124,8 +127,6 @@ func (r *clientRun) ending() error {
 	}); err != nil {
 		return err
 	}
-	// Healing gives the client a fresh chance only if some trouble lasted until now.
-	lasted := len(r.toxics) > 0 || slices.ContainsFunc(r.plan, func(s scenarios.Step) bool { return s.Fault != nil && s.Fault.Lasts() })
 	if r.heal(); lasted && !r.stalled {
 		r.advance()
 	}

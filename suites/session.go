@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -188,7 +189,7 @@ func (r *clientRun) look() (*history.Look, error) {
 		}
 		// A look that shows nothing new is left out, so that polling does not grow the history.
 		last := len(h.Looks) - 1
-		if last < 0 || r.lookedAfter != len(h.Writes)+len(h.Events) || !sameLook(h.Looks[last], look) {
+		if last < 0 || r.lookedAfter != len(h.Writes)+len(h.Events) || !repeats(h, look) {
 			moved = last >= 0 && len(look.Pending) < r.fewestPending
 			if moved || r.lookedAfter != len(h.Writes)+len(h.Events) {
 				r.fewestPending = len(look.Pending)
@@ -202,9 +203,11 @@ func (r *clientRun) look() (*history.Look, error) {
 	return &look, err
 }
 
-func sameLook(a, b history.Look) bool {
-	return a.User == b.User && a.NearCap == b.NearCap && len(a.Conflicts) == len(b.Conflicts) &&
-		slices.Equal(a.Pending, b.Pending) && slices.Equal(a.Attention, b.Attention)
+// repeats reports whether look says just what the last one said, about the same accepted writes.
+func repeats(h *history.History, look history.Look) bool {
+	last := h.Looks[len(h.Looks)-1]
+	return last.User == look.User && reflect.DeepEqual(last.Status, look.Status) &&
+		!slices.ContainsFunc(h.Writes, func(w *history.Write) bool { return w.Answered.After(last.Asked) })
 }
 
 // failure reports a program that ended without being killed.

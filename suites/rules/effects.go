@@ -87,6 +87,17 @@ func (w *write) applied() bool {
 	return w.effects > ahead
 }
 
+// share is how many of its twins' effects are put down to w.
+func (w *write) share() int {
+	switch {
+	case !w.applied():
+		return 0
+	case w.eldest():
+		return max(1, w.effects-len(w.twins)+1)
+	}
+	return 1
+}
+
 // promised reports whether w was accepted: by a client, or if the harness sent it, by the server.
 func (w *write) promised() bool {
 	if w.Key != "" {

@@ -34,6 +34,8 @@ func expectOf(t *trial, w *write, want scenarios.Expectation) {
 	case w.Refusal != "" && (want.Queued || len(w.attempts) == 0 && want.Applied != nil && *want.Applied > 0):
 		t.violate(w, seen(w.Answered), remedyQueue, "write %s was refused: %s", w.Name, clip(w.Refusal))
 	case !t.finished() || len(t.h.Stalls) > 0 || len(t.Doubts) > 0 || w.InDoubt:
+	case want.Applied != nil && *want.Applied == 0 && w.applied() && t.missedRejection(w):
+		t.Doubts = append(t.Doubts, "the rejection of write "+w.Name+" may not have reached the client, whose retry was then accepted")
 	case want.Applied != nil && t.effectsOf(w) != *want.Applied:
 		t.violate(w, t.atEnd().timed(), remedy, "write %s should take effect %s, and did so %s", w.Name, times(*want.Applied), times(t.effectsOf(w)))
 	case want.Status == "" || shown == "" || shown == want.Status:
@@ -42,13 +44,15 @@ func expectOf(t *trial, w *write, want scenarios.Expectation) {
 	}
 }
 
-// effectsOf is w's share of the effects: one if it has twins or was folded into a later write.
+// missedRejection reports whether w was rejected, and was within its rights to try again.
+func (t *trial) missedRejection(w *write) bool {
+	return w.find((*attempt).refused) != nil && !slices.ContainsFunc(t.Violations, func(v Violation) bool { return v.Write == w.Name })
+}
+
+// effectsOf is w's share of the effects, or one if it was folded into a later write.
 func (t *trial) effectsOf(w *write) int {
-	switch {
-	case len(w.twins) == 1 && w.effects > 0:
-		return w.effects
-	case t.tookEffect(w):
+	if !w.applied() && t.tookEffect(w) {
 		return 1
 	}
-	return 0
+	return w.share()
 }

@@ -21,7 +21,7 @@ func honest(t *trial) {
 		case shown == scenarios.Sent && !t.tookEffect(w):
 			t.violate(w, t.atEnd(), remedySent, "write %s is shown as sent, but it never took effect", w.Name)
 		case shown == scenarios.Attention && w.applied():
-			t.violate(w, t.atEnd().timed(), "A broken or unreadable reply is no rejection: retry with the same key until the server says what happened.",
+			t.violate(w, t.atEnd().timed(), remedyGiveUp,
 				"write %s took effect, but the user is told that it failed%s", w.Name, sinceLast(w))
 		case shown == scenarios.Pending && w.rejected() && w.find(func(a *attempt) bool { return a.rejects() && a.Reply.Whole }) != nil:
 			t.violate(w, t.atEnd(), "Record a rejection durably, and show the write as needing attention.", "write %s was rejected, but is shown as pending", w.Name)

@@ -36,6 +36,8 @@ func lostByClient(t *trial, w *write) {
 		t.violate(w, t.atEnd(), "The server acknowledged it, so look there: at what it commits, and at whether the effects probe lists everything.", lost, w.Name)
 	case last.refused():
 		t.violate(w, t.atEnd(), "Keep a rejected write, and show it as needing attention.", lost+": it was dropped after a %d", w.Name, last.Reply.Status)
+	case last.unauthorized():
+		t.violate(w, t.atEnd(), "Keep the queue through a 401, and through any failure to get a new token.", lost+": it was dropped after a 401", w.Name)
 	case last.Reply != nil && last.Reply.Meaning != dialect.Saved:
 		t.violate(w, t.atEnd(), "Take a write off the queue only for a real receipt from the API, and retry anything else.",
 			lost+": it was dropped after a %d that was no receipt", w.Name, last.Reply.Status)

@@ -37,7 +37,7 @@ type Judgement struct {
 	// Doubts are reasons that the history does not show what it was meant to.
 	Doubts []string
 	// Effects is how many effects each write was seen to have, by name. Writes
-	// with equal content share their count.
+	// with equal content get one each in turn, and the first gets any surplus.
 	Effects map[string]int
 }
 
@@ -89,7 +89,7 @@ func Judge(h *history.History) Judgement {
 	t.Effects = map[string]int{}
 	for _, w := range t.writes {
 		if w.counted {
-			t.Effects[w.Name] = w.effects
+			t.Effects[w.Name] = w.share()
 		}
 	}
 	return t.Judgement
@@ -103,7 +103,7 @@ func (t *trial) stalls() {
 			continue
 		}
 		t.violate(t.byName[stall.Wait.Write], seen(stall.At).timed(), "Keep draining through this trouble, rather than only once it has passed.",
-			"%s, while the trouble lasted", Awaited(stall.Wait))
+			"%s while the trouble lasted", Awaited(stall.Wait))
 	}
 }
 

@@ -1,6 +1,7 @@
 package clients_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
@@ -29,9 +30,9 @@ func build(t *testing.T) string {
 }
 
 // run runs scenarios against a specimen that is a real process, and the reference server.
-func run(t *testing.T, binary string, s clients.Specimen, list []*scenarios.Scenario, options suites.Options) []report.Result {
+func run(t *testing.T, binary string, s clients.Specimen, list []*scenarios.Scenario) []report.Result {
 	client := suites.CommandClient(suites.Command{Name: s.Name, Argv: []string{binary, s.Name}})
-	suite := suites.Open(t.Context(), refends.WithServer(suites.Target{Config: s.Config, Client: client}, ""), list, options)
+	suite := suites.Open(t.Context(), refends.WithServer(suites.Target{Config: s.Config, Client: client}, ""), list, suites.Options{})
 	defer suite.Close()
 	r, err := suite.RunAll(t.Context(), list, rand.Int64N(1_000_000))
 	require.NoError(t, err)
@@ -63,7 +64,7 @@ func catchEveryBug(t *testing.T, binary string) {
 	sideBySide(t, clients.Buggy, 24, func(t *testing.T, s clients.Specimen) {
 		list, err := scenarios.Select(s.Scenario)
 		require.NoError(t, err)
-		result := run(t, binary, s, list, suites.Options{})[0]
+		result := run(t, binary, s, list)[0]
 		t.Log(s.About + "\n" + story(result))
 		require.Equal(t, report.Fail, result.Verdict)
 		var roots []scenarios.Rule
@@ -82,7 +83,7 @@ func passCatalog(t *testing.T, binary string) {
 	passed := map[string]bool{}
 	catalog := scenarios.Catalog(scenarios.Client)
 	sideBySide(t, clients.Correct, 2, func(t *testing.T, s clients.Specimen) {
-		for _, result := range run(t, binary, s, catalog, suites.Options{}) {
+		for _, result := range run(t, binary, s, catalog) {
 			if result.Verdict == report.Skip {
 				assert.Regexp(t, `in can$|^it tests level`, result.Reason)
 				continue
@@ -109,5 +110,20 @@ func TestEveryScenarioAndRuleHasASpecimen(t *testing.T) {
 	for _, name := range scenarios.Rule("").Choices() {
 		rule := scenarios.Rule(name)
 		assert.True(t, slices.Contains(ofServers, rule) || slices.ContainsFunc(clients.Buggy, func(s clients.Specimen) bool { return s.Rule == rule }), rule)
+	}
+}
+
+// Such a client has promised nothing when it is killed, but it cannot claim to be durable.
+func TestAClientThatStaysOnlineAboveItsLevel(t *testing.T) {
+	online := clients.Correct[slices.IndexFunc(clients.Correct, func(s clients.Specimen) bool { return s.Name == "online" })]
+	online.Config.Client.Level = scenarios.Durable
+	want := map[string]report.Verdict{
+		"kill-in-flight": report.Pass, "kill-after-commit": report.Pass, "poison-write": report.Pass,
+		"loading-bay": report.Fail, "flapping-link": report.Fail, "long-outage": report.Fail,
+	}
+	list, err := scenarios.Select(slices.Collect(maps.Keys(want))...)
+	require.NoError(t, err)
+	for _, result := range run(t, build(t), online, list) {
+		assert.Equal(t, want[result.Scenario], result.Verdict, story(result))
 	}
 }

@@ -1,0 +1,80 @@
+package rules_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/adapter"
+	"github.com/deadzone/deadzone/suites/history"
+)
+
+func TestCappedHistories(t *testing.T) {
+	// fills makes twenty writes, each a tenth of the ceiling, and then sends those that were accepted.
+	fills := func(warnsAt, room int) func(*clientStory, *history.Write) {
+		return func(s *clientStory, a *history.Write) {
+			s.Terms.CapBytes, a.Size = 1000, 100
+			queue := []string{a.Name}
+			for n := 2; n <= 20; n++ {
+				w := s.accept(fmt.Sprint("w", n), "e")
+				if w.Size = 100; n <= room {
+					queue = append(queue, w.Name)
+				} else {
+					w.Refusal = "full"
+				}
+				s.shows(adapter.Status{Pending: queue, NearCap: len(queue) >= warnsAt})
+			}
+			for _, w := range s.Writes[:room] {
+				s.send(w, acked)
+			}
+		}
+	}
+	judgeClientCases(t, []clientCase{
+		{"warns at 80% and refuses at 100%", fine, fills(8, 10), allSent()},
+		{"counts its own overhead too", fine, fills(5, 7), allSent()},
+		{"never warns", scenarios.Capped, fills(99, 10), allSent()},
+		{"warns only when full", scenarios.Capped, fills(10, 10), allSent()},
+		{"always warns", scenarios.Capped, fills(1, 10), allSent()},
+		{"refuses far too soon", scenarios.Capped, fills(3, 3), allSent()},
+		{"never refuses", scenarios.Capped, fills(8, 20), allSent()},
+	})
+}
+
+func TestMergedHistories(t *testing.T) {
+	// edits sets crates to 14 from version 1, after the office has made that version and these edits.
+	edits := func(conflicts bool, office ...map[string]any) func(*clientStory, *history.Write) {
+		return func(s *clientStory, other *history.Write) {
+			s.send(other, acked)
+			for i, fields := range append([]map[string]any{{"crates": 10}}, office...) {
+				edit := s.accept(fmt.Sprint("office", i), "shipment")
+				edit.Office, edit.Fields = true, fields
+			}
+			w := s.accept("b", "shipment")
+			w.Version, w.Fields = new(1), map[string]any{"crates": 14}
+			if !conflicts {
+				s.send(w, acked)
+				return
+			}
+			a := s.send(w, lost)
+			a.Forwarded, a.Reply = s.tick(), &fakeserver.Reply{At: s.tick(), Status: 409, Meaning: dialect.Conflicted, Whole: true}
+			a.Server = a.Reply
+		}
+	}
+	showing := func(mine, theirs string) adapter.Status {
+		return adapter.Status{Attention: []string{"b"}, Conflicts: []adapter.Conflict{{Write: "b", Field: "crates", Mine: json.RawMessage(mine), Theirs: json.RawMessage(theirs)}}}
+	}
+	sameField, otherField := map[string]any{"crates": 12}, map[string]any{"handling": "fragile"}
+	judgeClientCases(t, []clientCase{
+		{"different fields merge", fine, edits(false, otherField), allSent()},
+		{"equal values agree", fine, edits(false, map[string]any{"crates": 14}), allSent()},
+		{"a contradiction keeps both", fine, edits(true, sameField), showing("14", "12")},
+		{"a conflict with nobody", scenarios.Merged, edits(true), needsAttention("b")},
+		{"a conflict over different fields", scenarios.Merged, edits(true, otherField), needsAttention("b")},
+		{"a contradiction overwrites", scenarios.Merged, edits(false, sameField), allSent()},
+		{"a contradiction shows no values", scenarios.Merged, edits(true, sameField), needsAttention("b")},
+		{"a contradiction shows one value", scenarios.Merged, edits(true, sameField), showing("12", "12")},
+	})
+}
