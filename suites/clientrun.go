@@ -47,6 +47,7 @@ type clientRun struct {
 	// The rest is guarded by world.mu.
 	attemptsOf map[string][]int // by tracer: indexes into the history's attempts
 	saved      map[string]bool
+	sightings  map[sighting]int
 	retryWaits map[string]int // by tracer: how many of the server's own Retry-Afters have been honoured
 	blocked    int            // connections that met the outage
 	activity   mark           // the last time that anything happened to a write
@@ -68,7 +69,7 @@ func (w *world) newClientRun(c calibration) (*clientRun, error) {
 	r := &clientRun{
 		world: w, calibration: c, timing: w.cfg.Client.Timing.Over(advice), user: scenarios.Ana,
 		clients: map[scenarios.Process]*session{}, tracerFor: map[string]string{}, payloads: map[string]json.RawMessage{}, versionOf: map[string]string{},
-		attemptsOf: map[string][]int{}, saved: map[string]bool{}, retryWaits: map[string]int{}, journalled: map[int]int{},
+		attemptsOf: map[string][]int{}, saved: map[string]bool{}, sightings: map[sighting]int{}, retryWaits: map[string]int{}, journalled: map[int]int{},
 	}
 	w.h.Terms = history.Terms{
 		Timing: r.timing, Probe: c.probe, Coalesces: w.cfg.Client.Coalesces, CapBytes: start.CapBytes, ReceiptPath: w.cfg.Server.Receipt,
@@ -91,7 +92,7 @@ func (r *clientRun) open() (err error) {
 	network := r.suite.network
 	r.fake, err = fakeserver.Start(fakeserver.Config{
 		Upstream: r.servers[scenarios.TheServer].URL(), Seed: r.seed, Dialect: r.ownDialect(r.cfg.Dialect), Auth: auth,
-		CORS: r.suite.target.Client.Traits().Browser, FreshConnections: r.suite.target.Server.Traits().Wire == OwnWire, JournalSize: 1,
+		CORS: r.suite.target.Client.Traits().Browser, FreshConnections: r.suite.target.Server.Traits().Wire == OwnWire, JournalSize: 1, Buffer: dialect.MaxBody,
 		Prepare: r.translate, Observe: r.observe, Listen: network.Listen, Dial: network.Dial, Now: r.now,
 	})
 	if err != nil {
@@ -182,6 +183,7 @@ func (r *clientRun) observe(a fakeserver.Attempt) {
 		h.Attempts[i].Attempt = a
 		if a.Kind != fakeserver.KindOther {
 			r.notePace(before, h.Attempts[i])
+			r.noteSightings(&before, &h.Attempts[i])
 		}
 	})
 }

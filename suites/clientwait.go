@@ -3,15 +3,11 @@ package suites
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver"
-	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
-	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
 	"github.com/deadzone/deadzone/suites/rules"
 )
@@ -40,10 +36,10 @@ func (r *clientRun) wait(w scenarios.Wait) error {
 	if w.Until == scenarios.Quiet {
 		return r.sleep(r.quietPeriod())
 	}
-	writes := r.matching(w.Write)
+	tally := r.tally(w)
 	best, pause := 0, time.Millisecond
 	came, err := r.await(func() (bool, time.Duration, error) {
-		have, want, err := r.tally(w, writes)
+		have, want, err := tally()
 		if have > best {
 			best = have
 			r.advance()
@@ -68,165 +64,71 @@ func (r *clientRun) wait(w scenarios.Wait) error {
 	return errStalled
 }
 
-// tally counts how much of what a wait wants has happened.
-func (r *clientRun) tally(w scenarios.Wait, writes []*history.Write) (have, want int, err error) {
-	each := max(1, w.Count)
-	if w.Until == scenarios.Blocked {
-		return min(each, read(r.world, func() int { return r.blocked })), each, nil
-	}
-	want = each * len(writes)
-	if w.Write == fakeserver.AnyWrite {
-		want = each
-	}
-	if w.Until == scenarios.Settled {
-		look, err := r.look()
-		if look == nil {
-			return 0, want, err
+// tally returns a count of how much of what a wait wants has happened.
+func (r *clientRun) tally(w scenarios.Wait) func() (have, want int, err error) {
+	each, writes := max(1, w.Count), r.matching(w.Write)
+	switch {
+	case w.Until == scenarios.Blocked:
+		return func() (int, int, error) {
+			return min(each, read(r.world, func() int { return r.blocked })), each, nil
 		}
-		pending := map[string]bool{}
-		for _, name := range look.Pending {
-			pending[name] = true
-		}
-		return len(slices.DeleteFunc(slices.Clone(writes), func(write *history.Write) bool { return pending[write.Name] })), want, err
+	case w.Until == scenarios.Settled && w.Write == fakeserver.AnyWrite:
+		return func() (int, int, error) { return r.settledAmong(writes, 1) }
+	case w.Until == scenarios.Settled:
+		return func() (int, int, error) { return r.settledAmong(writes, len(writes)) }
+	case w.Write == fakeserver.AnyWrite:
+		writes = []*history.Write{{Tracer: fakeserver.AnyWrite}}
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, write := range writes {
-		count := 0
-		for _, i := range r.attemptsOf[write.Tracer] {
-			if a := &r.h.Attempts[i]; w.Until == scenarios.Held && !a.Held.IsZero() || w.Until == scenarios.Applied && a.Saved() || w.Until == scenarios.Answered && answered(a) {
-				count++
+	// The count runs after every change, so it never goes back over a write that is done.
+	done := 0
+	return func() (int, int, error) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for ; done < len(writes); done++ {
+			if count := r.sightings[sighting{writes[done].Tracer, w.Until}]; count < each {
+				return done*each + count, len(writes) * each, nil
 			}
 		}
-		have += min(count, each)
+		return done * each, done * each, nil
 	}
-	return have, want, nil
+}
+
+func (r *clientRun) settledAmong(writes []*history.Write, want int) (int, int, error) {
+	look, err := r.look()
+	if look == nil {
+		return 0, want, err
+	}
+	pending := map[string]bool{}
+	for _, name := range look.Pending {
+		pending[name] = true
+	}
+	return len(slices.DeleteFunc(slices.Clone(writes), func(write *history.Write) bool { return pending[write.Name] })), want, err
+}
+
+// sighting is an event on the wire that concerns a tracer, or fakeserver.AnyWrite.
+type sighting struct {
+	tracer string
+	event  scenarios.Event
+}
+
+var onTheWire = map[scenarios.Event]func(*history.Attempt) bool{
+	scenarios.Held:     func(a *history.Attempt) bool { return !a.Held.IsZero() },
+	scenarios.Applied:  (*history.Attempt).Saved,
+	scenarios.Answered: answered,
+}
+
+func (r *clientRun) noteSightings(before, a *history.Attempt) {
+	for event, happened := range onTheWire {
+		if happened(a) && !happened(before) {
+			for _, carried := range a.Writes {
+				r.sightings[sighting{carried.Tracer, event}]++
+				r.sightings[sighting{fakeserver.AnyWrite, event}]++
+			}
+		}
+	}
 }
 
 // answered reports whether the attempt is over as far as the client can tell.
 func answered(a *history.Attempt) bool {
 	return !a.Ended.IsZero() || !a.Held.IsZero() && a.Fault.Do == fakeserver.DoDeliverLate
-}
-
-// ending lets the scripted trouble play out, heals everything, and then does
-// nothing but watch: a queue that needs a nudge to wake must not get one.
-func (r *clientRun) ending() error {
-	// Healing gives the client a fresh chance only if some trouble lasted until then.
-	lasted := len(r.toxics) > 0 || slices.ContainsFunc(r.plan, func(s scenarios.Step) bool { return s.Fault != nil && s.Fault.Lasts() })
-	if r.stalled {
-		if r.heal(); lasted {
-			r.touch()
-		}
-	}
-	if err := r.restore(); err != nil {
-		return err
-	}
-	if _, err := r.await(func() (bool, time.Duration, error) {
-		unfired := len(r.fake.Unfired()) > 0 || slices.ContainsFunc(r.toxics, func(name string) bool { return r.proxy.Fired(name) == 0 })
-		return r.stalled || !unfired, 0, nil
-	}); err != nil {
-		return err
-	}
-	if r.heal(); lasted && !r.stalled {
-		r.advance()
-	}
-	if err := r.settle(); err != nil {
-		return err
-	}
-	r.noteUnfired()
-	for _, s := range r.clients {
-		if s.busy() && r.firstFault(s.writing).IsZero() && !s.writing.Blocked {
-			return fmt.Errorf("the adapter never answered write %s", s.writing.Name)
-		}
-	}
-	r.record(func(h *history.History) { h.Finished = r.now() })
-	return r.failure()
-}
-
-// restore brings back the link, and whatever the steps left dead or frozen.
-func (r *clientRun) restore() error {
-	var undo []scenarios.Step
-	if r.servers[scenarios.TheServer] == nil {
-		undo = append(undo, scenarios.Step{Launch: scenarios.TheServer})
-	}
-	for p, s := range r.clients {
-		if s.frozen {
-			undo = append(undo, scenarios.Step{Thaw: p})
-		}
-	}
-	if r.toldOffline {
-		undo = append(undo, scenarios.Step{Network: scenarios.Online})
-	} else if r.linkDown {
-		undo = append(undo, scenarios.Step{Network: scenarios.Restored})
-	}
-	if len(r.clients) == 0 {
-		undo = append(undo, scenarios.Step{Launch: scenarios.TheClient})
-	}
-	for _, step := range undo {
-		r.touch()
-		if err := r.step(0, step); err != nil && !errors.Is(err, errStalled) {
-			return err
-		}
-		r.touch()
-	}
-	return nil
-}
-
-// settle watches until a whole quiet period has passed with nothing left to
-// wait for, or until the queue is stuck.
-func (r *clientRun) settle() error {
-	var checked time.Time
-	_, err := r.await(func() (bool, time.Duration, error) {
-		stuck := r.untilStuck() <= 0
-		left := max(r.untilQuiet(), r.quietPeriod()/4-time.Since(checked))
-		if left > 0 && !stuck {
-			return false, left, nil
-		}
-		checked = time.Now()
-		// Status first: a write shown as sent must then already be among the effects.
-		_, err := r.look()
-		if err == nil && stuck {
-			err = r.sleep(config.Millis(r.cfg.Server.Timing.SettleMS))
-		}
-		if err == nil {
-			err = r.probe(r.calibration.viewers)
-		}
-		return err == nil && r.untilQuiet() <= 0 && !r.serverIsBusy() && rules.Settled(r.snapshot()), r.quietPeriod() / 4, err
-	})
-	return err
-}
-
-// serverIsBusy reports whether an attempt is still with the server, and so may yet take effect.
-func (r *clientRun) serverIsBusy() bool {
-	return read(r.world, func() bool {
-		return slices.ContainsFunc(r.h.Attempts, func(a history.Attempt) bool {
-			return a.Kind == fakeserver.KindWrite && a.Ended.IsZero() && a.Server == nil && (!a.Forwarded.IsZero() || a.Fault != nil && a.Fault.For > 0)
-		})
-	})
-}
-
-func (r *clientRun) noteUnfired() {
-	if r.stalled {
-		return
-	}
-	names := map[string]string{fakeserver.AnyWrite: fakeserver.AnyWrite}
-	for name, tracer := range r.tracerFor {
-		names[tracer] = name
-	}
-	for _, fault := range r.fake.Unfired() {
-		on := ""
-		if fault.Write != "" {
-			on = " on write " + names[fault.Write]
-		}
-		if fault.Times > 1 {
-			r.missed = append(r.missed, fmt.Sprintf("the fault %s%s did not fire %d times", fault, on, fault.Times))
-		} else {
-			r.missed = append(r.missed, fmt.Sprintf("the fault %s%s never fired", fault, on))
-		}
-	}
-	h := r.snapshot()
-	expired := slices.ContainsFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Expired })
-	if expired && !slices.ContainsFunc(h.Attempts, func(a history.Attempt) bool { return a.Reply != nil && a.Reply.Meaning == dialect.Unauthorized }) {
-		r.missed = append(r.missed, "the tokens expired, but no request bore one afterwards; send the token that start gives")
-	}
 }

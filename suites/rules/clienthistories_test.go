@@ -103,6 +103,18 @@ func TestClientEffectHistories(t *testing.T) {
 			s.send(a, acked)
 			s.Terms.Probe.PerEffect, s.Effects = map[scenarios.Route]int{"": 2}, []string{"a", "a"}
 		}, allSent()},
+		{"a probe that lists every effect, and then lists them again", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, acked)
+			s.send(s.accept("b", "e"), acked)
+			s.Terms.Probe.PerEffect, s.Effects = map[scenarios.Route]int{"": 2}, []string{"a", "b", "a", "b"}
+		}, allSent()},
+		{"overwritten by a later write, before its held attempt lands", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, ackLost)
+			s.send(a, acked)
+			s.send(s.accept("b", "e"), acked)
+			s.Attempts[0].Forwarded = s.tick()
+			s.Terms.Probe.Shows, s.Effects = history.LatestPerEntity, []string{"b"}
+		}, allSent()},
 		{"entities out of order", fine, func(s *clientStory, a *history.Write) {
 			s.send(s.accept("b", "f"), acked)
 			s.send(a, acked)

@@ -15,17 +15,17 @@ func drains(t *trial) {
 	const slowClient = " If the client is only slower than it was advised to be, declare client.timing in deadzone.yaml."
 	for _, w := range t.writes {
 		switch shown := t.ending(w); {
-		case shown == "" || !t.owed(w):
-		case shown == scenarios.Pending && t.tookEffect(w):
+		case shown == "" || !w.owed():
+		case shown == scenarios.Pending && w.tookEffect():
 			t.violate(w, t.atEnd(), t.toWake(w)+slowClient,
 				"write %s took effect, but is still pending%s", w.Name, sinceLast(w))
 		case shown == scenarios.Pending:
 			t.violate(w, t.atEnd(), t.toWake(w)+slowClient,
 				"write %s is still pending, and never took effect%s", w.Name, sinceLast(w))
-		case shown == scenarios.Attention && !t.tookEffect(w):
+		case shown == scenarios.Attention && !w.tookEffect():
 			t.violate(w, t.atEnd().timed(), remedyGiveUp,
 				"the client gave up on write %s, which was never rejected%s", w.Name, sinceLast(w))
-		case !t.tookEffect(w):
+		case !w.tookEffect():
 			t.violate(w, t.atEnd(), "Keep a write until the server acknowledges it.", "write %s never took effect", w.Name)
 		}
 	}

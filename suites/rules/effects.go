@@ -21,6 +21,13 @@ func (t *trial) countEffects(byTracer map[string][]*write) {
 			w.occurrences++
 		}
 	}
+	// Only a write that the probe shows can have hidden another.
+	shown := map[string][]*write{}
+	for _, w := range t.byName {
+		if w.occurrences > 0 {
+			shown[t.slot(w)] = append(shown[t.slot(w)], w)
+		}
+	}
 	for _, w := range t.writes {
 		per := t.perEffect(w.twins[0])
 		w.effects, w.counted = w.occurrences/per, !t.h.Probed.IsZero()
@@ -30,7 +37,7 @@ func (t *trial) countEffects(byTracer map[string][]*write) {
 				w.Name, times(w.occurrences), times(per)))
 		}
 		latestOnly := t.h.Terms.Probe.Shows != history.EveryEffect
-		if w.occurrences == 0 && t.overwritten(w) || w.occurrences > 0 && latestOnly && len(w.twins) > 1 {
+		if w.occurrences == 0 && t.overwritten(w, shown[t.slot(w)]) || w.occurrences > 0 && latestOnly && len(w.twins) > 1 {
 			w.counted = false
 		}
 		if !w.counted {
@@ -54,20 +61,30 @@ func acknowledged(twins []*write) int {
 	return min(len(saves), len(twins))
 }
 
+// slot is the same for writes that may take each other's place in the probe.
+func (t *trial) slot(w *write) string {
+	if t.h.Terms.Probe.Shows == history.LatestOfAll {
+		return ""
+	}
+	return w.Entity
+}
+
 // overwritten reports whether a write that the server acknowledged may be
 // missing from the probe only because a later arrival took its place.
-func (t *trial) overwritten(w *write) bool {
+func (t *trial) overwritten(w *write, rivals []*write) bool {
 	saved, probe := w.firstSaved(), t.h.Terms.Probe
 	if saved == nil || probe.Shows == history.EveryEffect && !probe.EditsOverwrite {
 		return false
 	}
-	rivals := t.byEntity[w.Entity]
-	if probe.Shows == history.LatestOfAll {
-		rivals = t.writes
+	// A held attempt may reach the server after its own retry.
+	for _, a := range w.attempts {
+		if a.Saved() && a.Forwarded.Before(saved.Forwarded) {
+			saved = a
+		}
 	}
 	return slices.ContainsFunc(rivals, func(rival *write) bool {
 		hides := probe.Shows != history.EveryEffect || rival.Route == scenarios.VersionedRoute
-		return hides && rival.occurrences > 0 && (rival.Office || rival.find(func(a *attempt) bool {
+		return hides && (rival.Office || rival.find(func(a *attempt) bool {
 			return !a.Forwarded.IsZero() && (a.Ended.IsZero() || a.Ended.After(saved.Forwarded))
 		}) != nil)
 	})
@@ -106,16 +123,19 @@ func (w *write) promised() bool {
 	return w.Accepted() && w.Undone.IsZero()
 }
 
-// foldedInto lists the later writes that a coalescing client may have merged w into.
-func (t *trial) foldedInto(w *write) []*write {
+// findFolded notes the writes that a coalescing client may have merged into a later one.
+func (t *trial) findFolded() {
 	if !t.h.Terms.Coalesces {
-		return nil
+		return
 	}
-	edits := t.byEntity[w.Entity]
-	return slices.DeleteFunc(slices.Clone(edits[slices.Index(edits, w)+1:]), func(later *write) bool { return later.Office })
+	next := map[string]*write{} // by entity
+	for _, w := range slices.Backward(t.writes) {
+		if w.nextEdit = next[w.Entity]; w.nextEdit != nil {
+			w.folded = w.nextEdit.folded || w.nextEdit.effects > 0
+		}
+		next[w.Entity] = w
+	}
 }
 
 // tookEffect reports whether w was applied, itself or folded into a later write.
-func (t *trial) tookEffect(w *write) bool {
-	return w.applied() || slices.ContainsFunc(t.foldedInto(w), func(later *write) bool { return later.effects > 0 })
-}
+func (w *write) tookEffect() bool { return w.applied() || w.folded }

@@ -36,8 +36,8 @@ func expectOf(t *trial, w *write, want scenarios.Expectation) {
 	case !t.finished() || len(t.h.Stalls) > 0 || len(t.Doubts) > 0 || w.InDoubt:
 	case want.Applied != nil && *want.Applied == 0 && w.applied() && t.missedRejection(w):
 		t.Doubts = append(t.Doubts, "the rejection of write "+w.Name+" may not have reached the client, whose retry was then accepted")
-	case want.Applied != nil && t.effectsOf(w) != *want.Applied:
-		t.violate(w, t.atEnd().timed(), remedy, "write %s should take effect %s, and did so %s", w.Name, times(*want.Applied), times(t.effectsOf(w)))
+	case want.Applied != nil && w.credited() != *want.Applied:
+		t.violate(w, t.atEnd().timed(), remedy, "write %s should take effect %s, and did so %s", w.Name, times(*want.Applied), times(w.credited()))
 	case want.Status == "" || shown == "" || shown == want.Status:
 	case want.Status != scenarios.Unsent || shown != scenarios.Pending && shown != scenarios.Attention:
 		t.violate(w, t.atEnd().timed(), remedy, "write %s should be shown as %s, and is shown as %s", w.Name, want.Status, shown)
@@ -49,9 +49,9 @@ func (t *trial) missedRejection(w *write) bool {
 	return w.find((*attempt).refused) != nil && !slices.ContainsFunc(t.Violations, func(v Violation) bool { return v.Write == w.Name })
 }
 
-// effectsOf is w's share of the effects, or one if it was folded into a later write.
-func (t *trial) effectsOf(w *write) int {
-	if !w.applied() && t.tookEffect(w) {
+// credited is w's share of the effects, or one if it was folded into a later write.
+func (w *write) credited() int {
+	if !w.applied() && w.folded {
 		return 1
 	}
 	return w.share()

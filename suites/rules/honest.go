@@ -18,7 +18,7 @@ func honest(t *trial) {
 			continue
 		}
 		switch shown := t.ending(w); {
-		case shown == scenarios.Sent && !t.tookEffect(w):
+		case shown == scenarios.Sent && !w.tookEffect():
 			t.violate(w, t.atEnd(), remedySent, "write %s is shown as sent, but it never took effect", w.Name)
 		case shown == scenarios.Attention && w.applied():
 			t.violate(w, t.atEnd().timed(), remedyGiveUp,
@@ -33,7 +33,7 @@ func honest(t *trial) {
 
 // mayHaveLanded reports whether w could have taken effect by then, going by the wire.
 func (t *trial) mayHaveLanded(w *write, by time.Time) bool {
-	if slices.ContainsFunc(t.foldedInto(w), func(later *write) bool { return later.Made.Before(by) }) {
+	if w.nextEdit != nil && w.nextEdit.Made.Before(by) {
 		return true
 	}
 	return w.find(func(a *attempt) bool {

@@ -16,7 +16,7 @@ func isolated(t *trial) {
 	rejectedAt := blocker.find((*attempt).refused).Reply.At
 	for _, w := range t.writes[first+1:] {
 		triedSince := w.find(func(a *attempt) bool { return a.Received.After(rejectedAt) }) != nil
-		if shown := t.ending(w); (shown == scenarios.Pending || shown == scenarios.Attention) && t.owed(w) && !t.tookEffect(w) && !triedSince {
+		if shown := t.ending(w); (shown == scenarios.Pending || shown == scenarios.Attention) && w.owed() && !w.tookEffect() && !triedSince {
 			t.violate(w, t.atEnd(), "Set a rejected write aside, with any writes to its entity if you like, and go on with the rest.",
 				"write %s is held up behind write %s, which was rejected and is to another entity", w.Name, blocker.Name)
 		}

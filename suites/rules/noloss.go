@@ -19,7 +19,7 @@ func noLoss(t *trial) {
 		}
 		if t.h.Subject == scenarios.Server {
 			lostByServer(t, w)
-		} else if w.promised() && t.ending(w) == scenarios.Sent && !t.tookEffect(w) {
+		} else if w.promised() && t.ending(w) == scenarios.Sent && !w.tookEffect() {
 			lostByClient(t, w)
 		}
 	}

@@ -24,7 +24,7 @@ func order(t *trial) {
 		case earlier == nil || len(w.twins) > 1:
 		case probe.Shows == history.EveryEffect && probe.Unordered:
 			t.cannotObserve()
-		case probe.Shows == history.EveryEffect && w.occurrences > 0 && earlier.last > w.first:
+		case probe.Shows == history.EveryEffect && w.occurrences > 0 && (earlier.first > w.first || earlier.last > w.last):
 			t.violate(w, t.lastLanding(earlier), remedy, "write %s took effect after write %s, which was made later", earlier.Name, w.Name)
 		case probe.Shows != history.EveryEffect && w.occurrences == 0 && w.firstSaved() != nil:
 			t.violate(w, t.lastLanding(earlier), remedy, "write %s overwrote write %s, which was made later", earlier.Name, w.Name)

@@ -53,7 +53,7 @@ func hammers(t *trial, w *write, allowed int) {
 		}
 	}
 	last, shown := w.lastAttempt(), t.ending(w)
-	if last != nil && last.Token != nil && last.unauthorized() && t.owed(w) && (shown == scenarios.Attention || shown == scenarios.Sent && !t.tookEffect(w)) {
+	if last != nil && last.Token != nil && last.unauthorized() && w.owed() && (shown == scenarios.Attention || shown == scenarios.Sent && !w.tookEffect()) {
 		t.violate(w, by(last), remedy, "write %s was given up after a 401", w.Name)
 	}
 }

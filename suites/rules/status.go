@@ -73,32 +73,23 @@ func (a *attempt) rejects() bool {
 // rejected reports whether the client had reason to give w up.
 func (w *write) rejected() bool { return !w.applied() && w.find((*attempt).refused) != nil }
 
-// mayBeHeld reports whether w waits behind a write that was rejected: an
-// earlier one to its entity, or one that it depends on.
-func (t *trial) mayBeHeld(w *write) bool {
-	for _, earlier := range t.byEntity[w.Entity] {
-		if earlier == w {
-			break
-		}
-		if earlier.rejected() || len(earlier.After) > 0 && t.lacksParent(earlier) {
-			return true
-		}
+func (t *trial) findHeld() {
+	blocked := map[string]bool{} // by entity
+	for _, w := range t.writes {
+		orphan := slices.ContainsFunc(w.After, func(name string) bool {
+			parent := t.byName[name]
+			return !parent.applied() && (parent.rejected() || !parent.promised() || parent.held)
+		})
+		w.held = orphan || blocked[w.Entity]
+		blocked[w.Entity] = w.held || w.rejected()
 	}
-	return t.lacksParent(w)
-}
-
-func (t *trial) lacksParent(w *write) bool {
-	return slices.ContainsFunc(w.After, func(name string) bool {
-		parent := t.byName[name]
-		return !parent.applied() && (parent.rejected() || !parent.promised() || t.mayBeHeld(parent))
-	})
 }
 
 // owed reports whether w should have taken effect by the end.
-func (t *trial) owed(w *write) bool {
+func (w *write) owed() bool {
 	triedAndRefused := w.Refusal != "" && len(w.attempts) > 0
 	stillTrying := w.unanswered() && len(w.attempts) > 0
-	return (w.promised() || triedAndRefused || stillTrying) && !w.rejected() && !t.mayBeHeld(w)
+	return (w.promised() || triedAndRefused || stillTrying) && !w.rejected() && !w.held
 }
 
 // Settled reports whether a client's history holds nothing more to wait for:
@@ -112,6 +103,6 @@ func Settled(h *history.History) bool {
 		if w.unanswered() || shown == scenarios.Pending && w.rejected() {
 			return true
 		}
-		return shown != "" && t.owed(w) && (!t.tookEffect(w) || shown != scenarios.Sent)
+		return shown != "" && w.owed() && (!w.tookEffect() || shown != scenarios.Sent)
 	})
 }

@@ -37,6 +37,13 @@ type write struct {
 	// occurrences and positions are the tracer's in the probe's output.
 	occurrences int
 	first, last int
+
+	// held means that it waits behind a write that was rejected: an earlier one
+	// to its entity, or one that it depends on.
+	held bool
+	// For a client that coalesces: its next edit of the entity, and whether any later one took effect.
+	nextEdit *write
+	folded   bool
 }
 
 // attempt is a history's attempt as it concerns one write.
@@ -73,6 +80,8 @@ func newTrial(h *history.History) *trial {
 		w.twins = byTracer[w.Tracer]
 	}
 	t.countEffects(byTracer)
+	t.findHeld()
+	t.findFolded()
 	t.indexLooks()
 	return t
 }

@@ -12,7 +12,7 @@ var Buggy = []Specimen{
 	bug("content-key", "the key is a hash of the content", "equal-writes", scenarios.NoLoss, contentKey),
 	bug("new-key-per-attempt", "makes a new key for each attempt", "lost-ack", scenarios.Once, newKeyPerAttempt),
 	bug("never-retries", "reports a failure after one attempt", "lost-ack", scenarios.Honest, neverRetries),
-	bug("no-key", "has no key and no retry, but its HTTP stack resends", "lost-ack-warm", scenarios.Once, noKey, neverRetries).keyless(),
+	bug("no-key", "has no key and no retry, but its HTTP stack resends", "lost-ack-warm", scenarios.Once, noKey, neverRetries).keyless().also(scenarios.Honest, scenarios.Drains),
 	bug("network-error-is-final", "treats a network error as final", "lost-request", scenarios.Drains, networkErrorIsFinal),
 	bug("new-key-after-loss", "makes a new key for each attempt, even where no harm comes of it", "lost-request", scenarios.StableKey, newKeyPerAttempt),
 	bug("empty-retry", "retries with a body that has already been read", "cut-request", scenarios.StableBody, emptyRetry),
