@@ -41,7 +41,7 @@ func (j Journal) MarshalJSON() ([]byte, error) {
 			}
 			return &shownReply{r, showMessage(r.Header, r.Body, blank)}
 		}
-		a.URL, a.Writes = blank(a.URL), slices.Clone(a.Writes)
+		a.URL, a.Unanswered, a.Writes = blank(a.URL), blank(a.Unanswered), slices.Clone(a.Writes)
 		for i := range a.Writes {
 			a.Writes[i].Content = "" // the body shows it
 		}

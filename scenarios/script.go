@@ -1,6 +1,8 @@
 package scenarios
 
 import (
+	"reflect"
+
 	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios/strictyaml"
@@ -44,8 +46,14 @@ func (u Upstream) Validate() error {
 // LoadScript reads the script in a file.
 func LoadScript(file string) (Script, error) {
 	var s Script
-	err := strictyaml.DecodeFile(file, &s)
-	return s, err
+	if err := strictyaml.DecodeFile(file, &s); err != nil {
+		return s, err
+	}
+	// Otherwise a file that was never filled in gives a fake that says yes to everything.
+	if reflect.ValueOf(s).IsZero() {
+		return s, strictyaml.Position{File: file}.Errorf("the script sets nothing; give it faults, canned replies or an upstream")
+	}
+	return s, nil
 }
 
 // Config describes a fake that follows the script.

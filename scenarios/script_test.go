@@ -53,6 +53,7 @@ faults:
 
 func TestAMistakeInAScriptHasItsPosition(t *testing.T) {
 	for text, want := range map[string]string{
+		"# to come":                                     "script: the script sets nothing",
 		"fualts: []":                                    `script:1:1: unknown field of the file: "fualts"; did you mean "faults"?`,
 		"cors: true\nupstream: localhost:3000":          "script:2:11: the upstream is not an http or https URL",
 		"faults:\n  - status: 503\n  - do: delay":       "script:3:5: delay needs a duration",
