@@ -47,13 +47,16 @@ var reportTemplate = sync.OnceValue(func() *template.Template {
 	return NewPage(`{{define "diagram style"}}<style>` + diagramStyle + `</style>{{end}}` + reportPage)
 })
 
+// mostOpen keeps a page of very many failures quick to open. The rest open on a click.
+const mostOpen = 25
+
 // A card is one result as the page shows it.
 type card struct {
 	Result
 	ID int
 }
 
-func (c card) Open() bool           { return c.wentWrong() }
+func (c card) Open() bool           { return c.wentWrong() && c.ID < mostOpen }
 func (c card) Took() string         { return seconds(c.DurationMS) }
 func (c card) Causes() []Violation  { return c.causes() }
 func (c card) Consequences() string { return c.consequences() }
