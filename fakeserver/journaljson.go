@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/fakeserver/redact"
 )
 
 // MarshalJSON writes the attempts with their credentials blanked: whatever is
@@ -27,14 +28,14 @@ func (j Journal) MarshalJSON() ([]byte, error) {
 	}
 	shown := make([]shownAttempt, len(j))
 	for i, a := range j {
-		secrets := new(Secrets)
+		secrets := new(redact.Secrets)
 		secrets.AddHeaders(a.Header)
 		for _, reply := range []*Reply{a.Server, a.Reply} {
 			if reply != nil {
 				secrets.AddHeaders(reply.Header)
 			}
 		}
-		blank := secrets.redactor()
+		blank := secrets.Blanker()
 		showReply := func(r *Reply) *shownReply {
 			if r == nil {
 				return nil
@@ -55,7 +56,7 @@ func (j Journal) MarshalJSON() ([]byte, error) {
 
 // Redacted is the fault with any credential in its headers and body blanked.
 func (f Fault) Redacted() Fault {
-	blank := new(Secrets).redactor()
+	blank := new(redact.Secrets).Blanker()
 	f.Header, f.Headers, f.Body = maps.Clone(f.Header), maps.Clone(f.Headers), showBody([]byte(f.Body), blank)
 	blankHeaders(f.Header, blank)
 	blankHeaders(f.Headers, blank)

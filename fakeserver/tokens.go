@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/fakeserver/redact"
 )
 
 // Auth describes the fake's token endpoint. The fake knows its own tokens in
@@ -45,7 +46,7 @@ type Token struct {
 }
 
 // TokenPattern matches the text of any token that a fake issues.
-var TokenPattern = regexp.MustCompile(`dzt_[A-Z2-7]{26}`)
+var TokenPattern = regexp.MustCompile(redact.FakeToken)
 
 // Limits on tokens. Past MaxTokens the oldest is forgotten, and so dies.
 const (

@@ -2,6 +2,7 @@ package report
 
 import (
 	"encoding/xml"
+	"errors"
 	"io"
 	"reflect"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
 )
 
@@ -27,8 +29,8 @@ func saying(t testing.TB, text string) *Report {
 	r, _ := storedReport(t)
 	r.SetUpErrors = []SetUpError{{Subject: scenarios.Server, Message: "m", Logs: []Log{{Of: scenarios.Server, Lines: []string{"l"}}}}}
 	r.Results[0].Notes, r.Results[0].Artifacts = []string{"n"}, []string{"a"}
-	eachString(reflect.ValueOf(r), func(v reflect.Value) {
-		if isFreeText(v) && v.Len() > 0 {
+	redact.EachString(reflect.ValueOf(r), func(v reflect.Value) {
+		if redact.IsFreeText(v) && v.Len() > 0 {
 			v.SetString(text)
 		}
 	})
@@ -60,7 +62,7 @@ func TestHostileTextStaysText(t *testing.T) {
 
 		for decoder := xml.NewDecoder(strings.NewReader(render(t, JUnit, r))); ; {
 			next, err := decoder.Token()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				break
 			}
 			require.NoError(tt, err)

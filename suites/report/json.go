@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+
+	"github.com/deadzone/deadzone/fakeserver/redact"
 )
 
 // Limits on a report that is read back.
@@ -55,8 +57,8 @@ var ownWord = regexp.MustCompile(`^[a-z0-9-]{0,40}$`)
 
 // check holds a report from outside to what the formats take for granted.
 func (r *Report) check() (err error) {
-	eachString(reflect.ValueOf(r), func(v reflect.Value) {
-		if !isFreeText(v) && !ownWord.MatchString(v.String()) {
+	redact.EachString(reflect.ValueOf(r), func(v reflect.Value) {
+		if !redact.IsFreeText(v) && !ownWord.MatchString(v.String()) {
 			err = fmt.Errorf(`"%s" is no %s`, Printable(v.String()), v.Type().Name())
 		}
 	})
@@ -76,25 +78,5 @@ func (r *Report) check() (err error) {
 	return err
 }
 
-// isFreeText tells outside text from our own words, which have named types such as Verdict.
-func isFreeText(v reflect.Value) bool { return v.Type() == reflect.TypeFor[string]() }
-
-// eachString visits every string that v holds, however deep.
-func eachString(v reflect.Value, visit func(reflect.Value)) {
-	switch v.Kind() {
-	case reflect.String:
-		visit(v)
-	case reflect.Pointer:
-		eachString(v.Elem(), visit)
-	case reflect.Slice:
-		for i := range v.Len() {
-			eachString(v.Index(i), visit)
-		}
-	case reflect.Struct:
-		for i := range v.NumField() {
-			if v.Field(i).CanSet() {
-				eachString(v.Field(i), visit)
-			}
-		}
-	}
-}
+// Secrets takes credentials out of a report.
+type Secrets = redact.Secrets

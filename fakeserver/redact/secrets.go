@@ -1,4 +1,5 @@
-package report
+// Package redact keeps credentials out of journals and reports.
+package redact
 
 import (
 	"encoding/base64"
@@ -110,8 +111,8 @@ func (s *Secrets) Redact(target any) {
 		}
 	}
 	var texts []reflect.Value
-	eachString(reflect.ValueOf(target), func(v reflect.Value) {
-		if isFreeText(v) && v.Len() > 0 {
+	EachString(reflect.ValueOf(target), func(v reflect.Value) {
+		if IsFreeText(v) && v.Len() > 0 {
 			texts = append(texts, v)
 		}
 	})
@@ -142,12 +143,22 @@ func (s *Secrets) blankKnown(texts []reflect.Value) {
 	if len(s.values) == 0 {
 		return
 	}
+	known := s.replacer()
+	for _, text := range texts {
+		text.SetString(known.Replace(text.String()))
+	}
+}
+
+func (s *Secrets) replacer() *strings.Replacer {
 	var pairs []string
 	for _, value := range slices.SortedFunc(maps.Keys(s.values), func(a, b string) int { return len(b) - len(a) }) {
 		pairs = append(pairs, value, dialect.Redacted)
 	}
-	known := strings.NewReplacer(pairs...)
-	for _, text := range texts {
-		text.SetString(known.Replace(text.String()))
-	}
+	return strings.NewReplacer(pairs...)
+}
+
+// Blanker returns a function that blanks, in one text, the labelled credentials and those learnt so far.
+func (s *Secrets) Blanker() func(string) string {
+	known := s.replacer()
+	return func(text string) string { return blankLabelled(known.Replace(text), func(string) {}) }
 }

@@ -1,13 +1,15 @@
-package report
+package redact
 
 import (
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
+
+// FakeToken is a pattern for the tokens that a fake issues.
+const FakeToken = `dzt_[A-Z2-7]{26}`
 
 // A label is a way in which text marks a credential.
 type label struct {
@@ -46,7 +48,7 @@ var labels = []label{
 	{hints: []string{"://"}, pattern: regexp.MustCompile(`://[^/\s:@]*:([^/\s]+)@`)},
 	{hints: []string{" -u ", " --user "}, pattern: regexp.MustCompile(` (?:-u|--user) +["']?[^\s:]*:([^\s'"]+)`)},
 	// These say what they are by their shape: our own tokens, JWTs, and the keys of some large APIs.
-	{hints: []string{"dzt_"}, pattern: regexp.MustCompile(`(` + fakeserver.TokenPattern.String() + `)`)},
+	{hints: []string{"dzt_"}, pattern: regexp.MustCompile(`(` + FakeToken + `)`)},
 	{hints: []string{"eyj"}, pattern: regexp.MustCompile(`(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)},
 	{hints: []string{"k_live_", "k_test_", "ghp_", "ghs_", "github_pat_"}, pattern: regexp.MustCompile(`\b((?:[sr]k_(?:live|test)|gh[ps]|github_pat)_\w{8,})`)},
 }
