@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +41,7 @@ func startProgress(terminal report.Terminal) *progress {
 				p.draw()
 				p.mu.Unlock()
 			case <-stopped:
-				io.WriteString(terminal.Out, eraseLine)
+				fmt.Fprint(terminal.Out, eraseLine)
 				return
 			}
 		}
@@ -87,13 +86,13 @@ func (p *progress) say(line string) {
 
 func (p *progress) erase() {
 	if p.live {
-		io.WriteString(p.terminal.Out, eraseLine)
+		fmt.Fprint(p.terminal.Out, eraseLine)
 	}
 }
 
 func (p *progress) draw() {
 	// A line that wrapped could not be erased.
-	io.WriteString(p.terminal.Out, eraseLine+p.status(time.Since(p.began), terminalWidth(p.terminal.Out)-1))
+	fmt.Fprint(p.terminal.Out, eraseLine+p.status(time.Since(p.began), terminalWidth(p.terminal.Out)-1))
 }
 
 // status is ASCII, so that its length is its width.

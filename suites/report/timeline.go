@@ -136,8 +136,35 @@ func (t *teller) writes() {
 	}
 }
 
-func (t *teller) events() {
+// relevantEvents leaves out, of a server that is killed again and again in a
+// stream of writes, all but the first kill and launch after each attempt that is told.
+func (t *teller) relevantEvents() []history.Event {
+	if t.h.Subject != scenarios.Server || len(t.told) == len(t.h.Writes) {
+		return t.h.Events
+	}
+	var sent []time.Time
+	for _, w := range t.told {
+		for _, a := range t.attemptsOf(w) {
+			sent = append(sent, a.Received)
+		}
+	}
+	var relevant []history.Event
+	var lastKill time.Time
+	inStory := true
 	for _, e := range t.h.Events {
+		if killsServer(e) {
+			inStory = slices.ContainsFunc(sent, func(at time.Time) bool { return at.After(lastKill) && !at.After(e.At) })
+			lastKill = e.At
+		}
+		if inStory {
+			relevant = append(relevant, e)
+		}
+	}
+	return relevant
+}
+
+func (t *teller) events() {
+	for _, e := range t.relevantEvents() {
 		switch e.Kind {
 		case history.Link:
 			t.add(e.At, WireLane, "the link %s", cmp.Or(linkChanges[scenarios.Network(e.Detail)], e.Detail))
@@ -211,17 +238,28 @@ func (t *teller) looks() {
 }
 
 func (t *teller) ending() {
-	var counts []string
-	first := ""
+	var counts, firsts []string
 	for _, w := range t.told {
-		if n, counted := t.verdict.Effects[w.Name]; counted {
-			first = cmp.Or(first, w.Name)
-			counts = append(counts, w.Name+" "+cmp.Or(map[int]string{0: "never applied", 1: "applied once"}[n], fmt.Sprintf("applied %d times", n)))
+		// Writes with equal content share one count.
+		var twins []string
+		for _, twin := range t.told {
+			if twin.Tracer == w.Tracer {
+				twins = append(twins, twin.Name)
+			}
 		}
+		n, counted := t.verdict.Effects[w.Name]
+		if !counted || twins[0] != w.Name {
+			continue
+		}
+		count := strings.Join(twins, " and ") + " " + cmp.Or(map[int]string{0: "never applied", 1: "applied once"}[n], fmt.Sprintf("applied %d times", n))
+		if len(twins) > 1 && n > 0 {
+			count += " between them"
+		}
+		counts, firsts = append(counts, count), append(firsts, w.Name)
 	}
 	if len(counts) > 0 {
 		t.add(t.h.Probed, ServerLane, "in the end: %s", strings.Join(counts, ", "))
-		t.about(first)
+		t.about(firsts[0])
 	}
 }
 

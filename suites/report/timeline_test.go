@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -58,4 +59,21 @@ func TestALongTimelineKeepsItsBreach(t *testing.T) {
 	assert.Equal(t, []string{"a, attempt 45"}, breaches)
 	assert.LessOrEqual(t, len(moments), mostMoments)
 	assert.Equal(t, 70, told)
+}
+
+func TestOnlyTheKillsThatTouchTheStoryAreTold(t *testing.T) {
+	h := retried(1)
+	h.Writes = append(h.Writes, &history.Write{Name: "twin", Tracer: "dz"})
+	for i := range mostWrites {
+		h.Writes = append(h.Writes, &history.Write{Name: fmt.Sprint("w", i), Tracer: fmt.Sprint(i)})
+		at := h.Start.Add(time.Duration(i) * 2 * time.Second)
+		h.Events = append(h.Events,
+			history.Event{At: at, Kind: history.Killed, Process: scenarios.TheServer},
+			history.Event{At: at.Add(time.Millisecond), Kind: history.Launched, Process: scenarios.TheServer})
+	}
+	var texts []string
+	for _, m := range Timeline(h, rules.Judgement{Effects: map[string]int{"a": 1, "twin": 1}}) {
+		texts = append(texts, m.Text)
+	}
+	assert.Equal(t, []string{"a or twin, attempt 1", "is killed", "is launched", "in the end: a and twin applied once between them"}, texts)
 }
