@@ -71,6 +71,9 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 
 	judgement := rules.Judge(h)
 	problems := slices.Concat(judgement.Doubts, missed)
+	if late := lateFault(h); late != "" {
+		problems = append(problems, late)
+	}
 	if err != nil {
 		problems = []string{err.Error()}
 	}
@@ -96,7 +99,7 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 
 	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
 	certain := slices.ContainsFunc(judgement.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
-	if result.Verdict == report.Pass || certain || err != nil {
+	if result.Verdict == report.Pass && !faultMayBeUnfelt(h) || certain || err != nil {
 		return result, h, ""
 	}
 	return result, h, starvationIn(h, s.starvation.total()-lostBefore)
@@ -134,7 +137,7 @@ func starvationIn(h *history.History, lost time.Duration) string {
 			return fmt.Sprintf("a reply took %s, too near the client's timeout", a.Reply.At.Sub(a.Received).Round(time.Millisecond))
 		}
 	}
-	return ""
+	return lateFault(h)
 }
 
 func (w *world) saveArtifacts(result *report.Result) {
