@@ -60,12 +60,38 @@ func (t *tab) ask(req adapter.Request) (adapter.Reply, error) {
 	if err != nil {
 		return adapter.Reply{}, err
 	}
-	answer, err := t.page.Evaluate("request => deadzoneDriver.call(request)", string(request))
+	evaluate := func(expression string) (any, error) { return t.page.Evaluate(expression) }
+	if req.Op == adapter.OpWrite && t.devtools != nil {
+		evaluate = t.evaluateAtOnce
+	}
+	answer, err := evaluate(fmt.Sprintf("deadzoneDriver.call(%s)", quote(request)))
 	if err != nil {
 		return adapter.Reply{}, errors.New(firstLine(err))
 	}
 	text, _ := answer.(string)
 	return adapter.ParseReply([]byte(text))
+}
+
+func quote(text []byte) []byte {
+	quoted, _ := json.Marshal(string(text)) // a string always encodes
+	return quoted
+}
+
+// evaluateAtOnce goes around the snapshot that a trace takes after each call. That would
+// give a page time to store a write between saying that it is accepted and being killed.
+func (t *tab) evaluateAtOnce(expression string) (any, error) {
+	answer, err := unlessDone(t.life, func() (any, error) {
+		return t.devtools.Send("Runtime.evaluate", map[string]any{"expression": expression, "awaitPromise": true})
+	})
+	if err != nil {
+		return nil, err
+	}
+	outcome, _ := answer.(map[string]any)
+	result, _ := outcome["result"].(map[string]any)
+	if outcome["exceptionDetails"] != nil {
+		return nil, fmt.Errorf("%v", result["description"])
+	}
+	return result["value"], nil
 }
 
 // load opens the page, and waits for it to set window.deadzone.

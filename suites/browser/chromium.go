@@ -1,6 +1,9 @@
 package browser
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Chromium reads only the last --disable-features, so this list replaces Playwright's.
 var disabledFeatures = []string{
@@ -12,7 +15,14 @@ var disabledFeatures = []string{
 	"InitialWebUI", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess", "WebUIOmniboxAimPopup", "WebUIOmniboxPopup",
 }
 
-func chromiumArgs(hosts []string) []string {
+// Chromium gives a Background Sync three tries. A browser that is launched offline may
+// spend some before it can be told so, and such a launch must not cost a client its write.
+const (
+	syncTries               = 3
+	syncTriesWhenRelaunched = 100
+)
+
+func chromiumArgs(hosts []string, syncTries int) []string {
 	resolver := "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE ::1, EXCLUDE localhost, EXCLUDE *.localhost"
 	for _, host := range hosts {
 		if host != "" {
@@ -25,8 +35,8 @@ func chromiumArgs(hosts []string) []string {
 		"--disable-features=" + strings.Join(disabledFeatures, ","),
 		"--enable-features=CDPScreenshotNewSurface,NetworkServiceInProcess2",
 		"--disable-gpu", "--in-process-gpu", "--disable-software-rasterizer", "--hide-crash-restore-bubble",
-		// Background Sync keeps its scheduler and its three tries, which are a second apart instead of 5 and 15 minutes.
+		// Background Sync keeps its own scheduler, with tries a second apart instead of 5 and 15 minutes.
 		"--force-fieldtrials=BackgroundSync/deadzone",
-		"--force-fieldtrial-params=BackgroundSync.deadzone:initial_retry_delay_sec/1/retry_delay_factor/1",
+		"--force-fieldtrial-params=BackgroundSync.deadzone:initial_retry_delay_sec/1/retry_delay_factor/1/max_sync_attempts/" + strconv.Itoa(syncTries),
 	}
 }

@@ -36,7 +36,7 @@ type driver struct {
 	playwright *playwright.Playwright
 	engine     playwright.BrowserType
 	executable string
-	args       []string
+	hosts      []string // that Chromium may reach
 	headed     bool
 	root       string
 	janitor    *exec.Cmd
@@ -62,10 +62,8 @@ func startDriver(settings config.Browser, pageHost string, headed bool) (_ *driv
 			return nil, err
 		}
 	}
-	if d.isChromium() {
-		d.args = chromiumArgs(append([]string{pageHost}, settings.Hosts...))
-	}
-	d.shared = sync.OnceValues(func() (*process, error) { return d.launch("shared") })
+	d.hosts = append([]string{pageHost}, settings.Hosts...)
+	d.shared = sync.OnceValues(func() (*process, error) { return d.launch("shared", syncTries) })
 
 	// The name is short because Chromium puts a socket under it, whose path has a limit.
 	if d.root, err = os.MkdirTemp("", "deadzone-"); err != nil {
@@ -103,7 +101,7 @@ type process struct {
 func (d *driver) tracesDir(profile string) string { return filepath.Join(d.root, profile, "traces") }
 
 // launch starts a browser on the named profile, as that was last left.
-func (d *driver) launch(profile string) (*process, error) {
+func (d *driver) launch(profile string, syncTries int) (*process, error) {
 	dir := filepath.Join(d.root, profile)
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) {
 		return nil, err
@@ -117,9 +115,13 @@ func (d *driver) launch(profile string) (*process, error) {
 	env["DEADZONE_PID_FILE"], env["DEADZONE_EXECUTABLE"] = pidFile, d.executable
 	// A killed browser leaves its temporary files, and a crashed page a report.
 	env["TMPDIR"], env["BREAKPAD_DUMP_LOCATION"] = d.root, dir
+	var args []string
+	if d.isChromium() {
+		args = chromiumArgs(d.hosts, syncTries)
+	}
 
 	context, err := d.engine.LaunchPersistentContext(filepath.Join(dir, "profile"), playwright.BrowserTypeLaunchPersistentContextOptions{
-		ExecutablePath: new(filepath.Join(d.root, "launcher")), Args: d.args, Env: env, Headless: new(!d.headed),
+		ExecutablePath: new(filepath.Join(d.root, "launcher")), Args: args, Env: env, Headless: new(!d.headed),
 		ArtifactsDir: new(dir), TracesDir: new(d.tracesDir(profile)),
 		HandleSIGINT: new(false), Timeout: new(60_000.0),
 	})

@@ -67,7 +67,7 @@ func (p *profile) openTab() (suites.ClientInstance, error) {
 
 func (p *profile) open() (err error) {
 	if p.place.Disturbed {
-		if p.own, err = p.driver.launch(p.name); err != nil {
+		if p.own, err = p.driver.launch(p.name, syncTriesWhenRelaunched); err != nil {
 			return err
 		}
 		p.context = p.own.context

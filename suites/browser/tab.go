@@ -12,11 +12,10 @@ import (
 
 // tab is one instance of the client.
 type tab struct {
-	profile *profile
-	context playwright.BrowserContext
-	page    playwright.Page
-	// devtools crashes and freezes the page. It is nil unless the scenario may, and the browser can.
-	devtools playwright.CDPSession
+	profile  *profile
+	context  playwright.BrowserContext
+	page     playwright.Page
+	devtools playwright.CDPSession // nil unless the browser is Chromium
 	// life ends with the page, and its cause says how.
 	life  context.Context
 	end   context.CancelCauseFunc
@@ -37,7 +36,7 @@ func newTab(p *profile, browser playwright.BrowserContext) (*tab, error) {
 	threw := sync.OnceFunc(func() { close(t.threw) })
 	page.OnPageError(func(error) { threw() })
 	page.OnWorker(p.adopt)
-	if p.place.Disturbed && p.driver.isChromium() {
+	if p.driver.isChromium() {
 		t.devtools, err = browser.NewCDPSession(page)
 	}
 	return t, err

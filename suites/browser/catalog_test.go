@@ -1,0 +1,14 @@
+//go:build browser
+
+package browser_test
+
+import (
+	"testing"
+
+	"github.com/deadzone/deadzone/suites"
+)
+
+func TestWebOutboxPassesTheCatalog(t *testing.T) {
+	buildWebOutbox(t)
+	passCatalog(t, webOutbox(t), suites.Options{})
+}
