@@ -21,18 +21,18 @@ import (
 func TestAMinimalPageIsEnough(t *testing.T) {
 	w := newWorld(t, folder(t, `
 		const writes = {
-			nothing() {}, count: () => 3, element: () => document.body,
+			"n\\o'th\"ing"() {}, count: () => 3, element: () => document.body,
 			refusal: () => ({ error: "full" }), exception() { throw new Error("no room") }, bare() { throw null },
 			missing() { delete deadzone.write }, wrong() { deadzone.status = () => ({ pending: "a" }) },
 		};
 		setTimeout(() => {
-			window.deadzone = { start() {}, write: async ({ write }) => writes[write](), status: () => ({ pending: new Set(["</script>'"]) }) };
+			window.deadzone = { start() {}, write: async ({ write }) => writes[write](), status: () => ({ pending: new Set(["a"]) }) };
 		}, 300);`), config.Browser{})
 	tab := w.open()
 	assert.Equal(t, adapter.Reply{Re: 1, Can: []string{"clock", "network"}}, w.call(tab, start(true)))
-	assert.Equal(t, []string{"</script>'"}, w.pending(tab))
+	assert.Equal(t, []string{"a"}, w.pending(tab))
 	write := func(label string) adapter.Request { return adapter.Request{Seq: 7, Op: adapter.OpWrite, Write: label} }
-	for label, refusal := range map[string]string{"nothing": "", "count": "", "element": "", "refusal": "full", "exception": "no room", "bare": "it threw"} {
+	for label, refusal := range map[string]string{`n\o'th"ing`: "", "count": "", "element": "", "refusal": "full", "exception": "no room", "bare": "it threw"} {
 		assert.Equal(t, adapter.Reply{Re: 7, Error: refusal}, w.call(tab, write(label)), label)
 	}
 	w.awaitLog("window.deadzone.write threw Error: no room")

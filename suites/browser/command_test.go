@@ -23,6 +23,7 @@ import (
 func deadzone(t *testing.T, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), testenv.Deadzone(t), append([]string{"run"}, args...)...)
 	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "PLAYWRIGHT_NODEJS_PATH=") // another test's driver sets it while it starts
 	return cmd
 }
 
@@ -117,15 +118,15 @@ func TestNothingIsLeftBehind(t *testing.T) {
 			case err := <-ended:
 				t.Fatalf("deadzone ended before its page started: %v", err)
 			}
-			launchers, _ := filepath.Glob(filepath.Join(temp, "*", "launcher"))
-			require.Len(t, launchers, 1)
+			profiles, _ := filepath.Glob(filepath.Join(temp, "*", "shared"))
+			require.Len(t, profiles, 1)
 			require.Greater(t, len(processesUnder(temp)), 3)
 
 			require.NoError(t, stop(cmd.Process.Pid))
 			require.Error(t, <-ended)
 			assert.EventuallyWithT(t, func(t *assert.CollectT) {
 				assert.Empty(t, processesUnder(temp))
-				assert.NoDirExists(t, filepath.Dir(launchers[0]))
+				assert.NoDirExists(t, filepath.Dir(profiles[0]))
 				left, _ := os.ReadDir(temp)
 				for _, entry := range left {
 					assert.NotEqual(t, "Ctrl-C", name, "%s is left", entry.Name())

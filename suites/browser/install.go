@@ -3,6 +3,7 @@ package browser
 import (
 	"cmp"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,40 +46,61 @@ func findExecutable(settings config.Browser, dir string) (string, error) {
 	return "", nil
 }
 
-// runPlaywright starts Playwright's driver, which it fetches from npm the first time.
-func runPlaywright() (*playwright.Playwright, error) {
-	// Without this, Playwright downloads a Node.js of its own.
-	const nodeSetting = "PLAYWRIGHT_NODEJS_PATH"
-	if node, err := exec.LookPath("node"); err == nil {
-		os.Setenv(nodeSetting, cmp.Or(os.Getenv(nodeSetting), node))
-	}
+// nodeSetting is how playwright-go is told of a Node.js. Without one, it downloads its own.
+const nodeSetting = "PLAYWRIGHT_NODEJS_PATH"
+
+// install starts Playwright, after fetching whatever is missing of it and the browser.
+func (d *driver) install(engine string) error {
 	cache, err := os.UserCacheDir()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	cache = filepath.Join(cache, "ms-playwright-go")
 	if err := os.MkdirAll(cache, 0o755); err != nil {
-		return nil, err
+		return err
 	}
-	// Another run must not start a driver that this one is still unpacking.
+	// Another run must not start what this one is still unpacking, nor another suite meet its nodeSetting.
 	installing := flock.New(filepath.Join(cache, "deadzone.lock"))
 	if err := installing.Lock(); err != nil {
-		return nil, err
+		return err
 	}
 	defer installing.Close()
+	defer os.Setenv(nodeSetting, os.Getenv(nodeSetting))
 
-	options := &playwright.RunOptions{SkipInstallBrowsers: true}
-	pw, err := playwright.Run(options)
-	if err != nil {
-		if err = playwright.Install(options); err == nil {
-			pw, err = playwright.Run(options)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the Playwright driver is not available: %w\nIt needs Node.js 20 or later on PATH and, the first time, the npm registry "+
+	// All that it would log is that it could not reach a driver which has been stopped.
+	options := &playwright.RunOptions{SkipInstallBrowsers: true, Logger: slog.New(slog.DiscardHandler)}
+	if err := d.runPlaywright(options); err != nil {
+		return fmt.Errorf("the Playwright driver is not available: %w\nIt needs Node.js 20 or later on PATH and, the first time, the npm registry "+
 			"or a mirror in PLAYWRIGHT_GO_NPM_REGISTRY. To fetch it afresh, remove %s", err, options.DriverDirectory)
 	}
-	return pw, nil
+	d.engine = map[string]playwright.BrowserType{chromium: d.playwright.Chromium, "firefox": d.playwright.Firefox, "webkit": d.playwright.WebKit}[engine]
+	if d.executable == "" {
+		d.executable, err = installBrowser(d.engine)
+	}
+	return err
+}
+
+func (d *driver) runPlaywright(options *playwright.RunOptions) (err error) {
+	if _, err := playwright.NewDriver(options); err != nil { // it fills in the driver's folder
+		return err
+	}
+	node, _ := exec.LookPath(cmp.Or(os.Getenv(nodeSetting), "node")) // empty if there is none
+	if err := os.Symlink(cmp.Or(node, filepath.Join(options.DriverDirectory, "node")), d.scratch.path("node")); err != nil {
+		return err
+	}
+	run := func() error {
+		os.Setenv(nodeSetting, d.scratch.path(nodeWrapper))
+		d.playwright, err = playwright.Run(options)
+		return err
+	}
+	if run() == nil {
+		return nil
+	}
+	os.Setenv(nodeSetting, node)
+	if err := playwright.Install(options); err != nil {
+		return err
+	}
+	return run()
 }
 
 // installBrowser returns the path of Playwright's own build, which it downloads the first time.

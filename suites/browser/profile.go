@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -107,7 +106,7 @@ func describe(err error) string {
 	if thrown, ok := errors.AsType[*playwright.Error](err); ok && thrown.Stack != "" {
 		return thrown.Stack
 	}
-	return err.Error()
+	return firstLine(err)
 }
 
 // script installs page.js in a page or a worker, or brings its settings up to date.
@@ -160,5 +159,5 @@ func (p *profile) discard() {
 	p.discarded = true
 	p.mu.Unlock()
 	p.shut()
-	os.RemoveAll(filepath.Join(p.driver.root, p.name))
+	os.RemoveAll(p.driver.scratch.path(p.name))
 }

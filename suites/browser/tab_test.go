@@ -70,9 +70,8 @@ func TestScenariosThatShareABrowserShareNoStorage(t *testing.T) {
 
 func TestOneTabOfTwoIsFrozenAndKilledAlone(t *testing.T) {
 	w := newWorld(t, folder(t, storing+`
-		const others = new BroadcastChannel("tabs");
-		others.onmessage = () => console.log("the other tab runs");
-		others.postMessage(null);`), config.Browser{})
+		const mine = (localStorage.latest = crypto.randomUUID());
+		setInterval(() => localStorage.latest === mine || console.log("the other tab runs"), 20);`), config.Browser{})
 	w.place.Disturbed = true
 	first := w.launch()
 	w.call(first, adapter.Request{Op: adapter.OpWrite, Write: "busy"})

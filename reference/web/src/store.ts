@@ -24,6 +24,8 @@ export class Store extends Dexie {
   constructor(name: string) {
     // Chromium's default reports a commit before it has reached the disk.
     super(name, { chromeTransactionDurability: "strict", cache: "disabled" });
+    // Dexie would read each row before changing it, and broadcast each commit, for live queries that nothing here makes.
+    this.unuse({ stack: "dbcore", name: "Observability" });
     // Rows with equal index keys come in order of seq.
     this.version(schemaVersion).stores({
       writes: "++seq, &[user+id], user, [user+entity], [user+ready+attempts], *waitsFor",

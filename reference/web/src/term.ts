@@ -6,6 +6,7 @@ import type { Receipt, SentWrite } from "./types.js";
 import { mutation, type Outcome } from "./wire.js";
 
 export type Claimed = Row & Required<Pick<Row, "request">>;
+type Ended = [Claimed, Outcome];
 
 // Sent writes are kept to reconcile the screen and to recognise natural keys. The oldest go first.
 const sentBudgetBytes = 5_000_000;
@@ -21,6 +22,8 @@ export class Term {
   readonly #store: Store;
   readonly #user: string;
   #number = 0;
+  /** The outcomes whose transaction has not yet had its turn. */
+  #settling: { ended: Ended[]; stored: Promise<unknown> } | undefined;
 
   constructor(store: Store, user: string) {
     this.#store = store;
@@ -73,25 +76,39 @@ export class Term {
     });
   }
 
-  /** Records how an attempt ended. */
-  async settle(row: Claimed, outcome: Outcome): Promise<void> {
+  /** Records how an attempt ended. Outcomes that come while the store is busy share a commit. */
+  settle(row: Claimed, outcome: Outcome): Promise<unknown> {
+    if (!this.#settling) {
+      const ended: Ended[] = [];
+      const close = () => {
+        if (this.#settling?.ended === ended) this.#settling = undefined;
+      };
+      const stored = this.#fenced(async () => {
+        close();
+        for (const [row, outcome] of ended) await this.#record(row, outcome);
+      });
+      this.#settling = { ended, stored: stored.finally(close) };
+    }
+    this.#settling.ended.push([row, outcome]);
+    return this.#settling.stored;
+  }
+
+  #record(row: Claimed, outcome: Outcome): Promise<void> {
     const store = this.#store;
-    await this.#fenced(async () => {
-      if (outcome.kind === "sent") return this.#acknowledge(row, outcome.receipt);
-      const lastError = outcome.error;
-      switch (outcome.kind) {
-        case "rejected":
-          return store.save(move(row, "reject", { lastError }));
-        case "conflict":
-          return store.save(move(row, "conflict", { lastError, conflict: outcome.conflict }));
-        case "unauthorized":
-          return store.save(move(row, "requeue", { lastError }));
-        case "retry": {
-          const rest = { since: Date.now(), retryAfterMs: outcome.retryAfterMs };
-          return store.save(move(row, "requeue", { lastError, rest }));
-        }
+    if (outcome.kind === "sent") return this.#acknowledge(row, outcome.receipt);
+    const lastError = outcome.error;
+    switch (outcome.kind) {
+      case "rejected":
+        return store.save(move(row, "reject", { lastError }));
+      case "conflict":
+        return store.save(move(row, "conflict", { lastError, conflict: outcome.conflict }));
+      case "unauthorized":
+        return store.save(move(row, "requeue", { lastError }));
+      case "retry": {
+        const rest = { since: Date.now(), retryAfterMs: outcome.retryAfterMs };
+        return store.save(move(row, "requeue", { lastError, rest }));
       }
-    });
+    }
   }
 
   async #acknowledge(row: Row, receipt: Receipt): Promise<void> {
