@@ -111,7 +111,7 @@ func (w *world) await(id int, wanted func(Attempt) bool) Attempt {
 	return w.latest[id]
 }
 
-func (w *world) received(id int) Attempt { return w.await(id, func(Attempt) bool { return true }) }
+func (w *world) received(id int) { w.await(id, func(Attempt) bool { return true }) }
 
 func (w *world) ended(id int) Attempt {
 	return w.await(id, func(a Attempt) bool { return !a.Ended.IsZero() })

@@ -87,7 +87,7 @@ func TestSecretsStayOutOfTheJournalsJSON(t *testing.T) {
 	w.post(`{"password": "s3cret-cut", "filler":"` + strings.Repeat("é", fakeserver.MaxKeptBody) + `"}`)
 	w.post("--b\r\nContent-Disposition: form-data; name=password\r\n\r\ns3cret-part\r\n--b--\r\n", "Content-Type", "multipart/form-data; boundary=b")
 	w.post("\x00\x01s3cret-binary")
-	w.get("/files/"+w.refresh("ana"), "Referer", "http://ana:s3cret-url@app.test/")
+	w.get("/files/"+w.refresh(), "Referer", "http://ana:s3cret-url@app.test/")
 	w.Close()
 
 	text, err := json.Marshal(w.Journal())

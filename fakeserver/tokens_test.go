@@ -13,8 +13,9 @@ import (
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
 
-func (w *world) refresh(user string) string {
-	return dialect.Lookup([]byte(w.do(http.MethodPost, "/deadzone/token", `{"user":"`+user+`"}`).body), "token").String()
+// refresh gets Ana a new token.
+func (w *world) refresh() string {
+	return dialect.Lookup([]byte(w.do(http.MethodPost, "/deadzone/token", `{"user":"ana"}`).body), "token").String()
 }
 
 func (w *world) postAs(token string) int {
@@ -33,7 +34,7 @@ func TestTokensExpireOnCommand(t *testing.T) {
 	assert.Equal(t, dialect.Unauthorized, refused.Reply.Meaning)
 	assert.Equal(t, &fakeserver.Token{User: "ana", Serial: 1}, refused.Token)
 
-	fresh := w.refresh("ana")
+	fresh := w.refresh()
 	assert.Equal(t, fakeserver.KindToken, w.ended(3).Kind)
 	assert.Equal(t, fresh, w.Token("ana"))
 	assert.Equal(t, []int{201, 401}, []int{w.postAs(fresh), w.postAs(old)})
@@ -48,7 +49,7 @@ func TestATokenIsKnownWhereverItTravels(t *testing.T) {
 	assert.Equal(t, 401, w.get("/", "Cookie", "session="+dead).status)
 	assert.Equal(t, 401, w.get("/", "Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(dead+":"))).status)
 
-	live := w.refresh("ana")
+	live := w.refresh()
 	for range 10 {
 		assert.Equal(t, 201, w.get("/", "A-Cookie", dead, "Authorization", "Bearer "+live, "Cookie", dead).status)
 	}
@@ -67,7 +68,7 @@ func TestARefreshRevokesOnlyUnderRotation(t *testing.T) {
 	for rotate, want := range map[bool]int{false: 201, true: 401} {
 		w := newWorld(t, fakeserver.Config{Auth: fakeserver.Auth{Rotate: rotate}})
 		ana, ben := w.Token("ana"), w.Token("ben")
-		fresh := w.refresh("ana")
+		fresh := w.refresh()
 		assert.Equal(t, []int{want, 201, 201}, []int{w.postAs(ana), w.postAs(ben), w.postAs(fresh)})
 		assert.Equal(t, rotate, len(w.ended(1).Revoked) == 1)
 	}
@@ -86,9 +87,9 @@ func TestATokenEndpointInTheStyleOfOAuth(t *testing.T) {
 func TestALostTokenReplyStillIssuesTheToken(t *testing.T) {
 	w := scripted(t, Fault{Token: true, Do: fakeserver.DoDropRequest}, Fault{Token: true, Do: fakeserver.DoDropReply})
 	first := w.Token("ana")
-	assert.Empty(t, w.refresh("ana"))
+	assert.Empty(t, w.refresh())
 	assert.Equal(t, first, w.Token("ana"))
-	assert.Empty(t, w.refresh("ana"))
+	assert.Empty(t, w.refresh())
 	assert.NotEqual(t, first, w.Token("ana"))
 }
 
