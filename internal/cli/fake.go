@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -132,6 +133,10 @@ func (f fakeFlags) serve(cmd *cobra.Command, cfg fakeserver.Config) error {
 		cmd.PrintErrln("deadzone: anyone who can reach the control API can script the fake and read its journal")
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "fake    %s\ncontrol http://%s\n", fake.URL(), listener.Addr())
+
+	// With so small a heap, the collector would trace the whole journal every thousand requests.
+	// Unlike a higher GOGC, untouched ballast costs no more when the heap is large.
+	defer runtime.KeepAlive(make([]byte, 8<<20))
 
 	f.guard.Hosts = append(f.guard.Hosts, f.controlHost)
 	server := &http.Server{Handler: f.guard.Wrap(fakeControl(fake)), ReadHeaderTimeout: 15 * time.Second, IdleTimeout: time.Minute}
