@@ -3,9 +3,11 @@ package suites
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
+	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
@@ -117,6 +119,19 @@ func (w *world) checkSettled(before []string) error {
 			return fmt.Errorf("effects were still appearing in the probe more than %d ms after the server had acknowledged them: "+
 				"set server.timing.settle_ms to the longest that one can take", w.cfg.Server.Timing.SettleMS)
 		}
+	}
+	return nil
+}
+
+var (
+	nextPageLink  = regexp.MustCompile(`(?i)rel="?next`)
+	nextPageField = regexp.MustCompile(`(?i)"has_?(more|next_?page)"\s*:\s*true|"next"\s*:\s*"https?:`)
+)
+
+// checkWhole reports a probe that says it has another page, on which effects would pass for lost.
+func checkWhole(reply *fakeserver.Reply) error {
+	if slices.ContainsFunc(reply.Header.Values("Link"), nextPageLink.MatchString) || nextPageField.Match(reply.Body) {
+		return errors.New("its reply is one page of several: ask for them all in server.effects.get, or read them with server.effects.command")
 	}
 	return nil
 }

@@ -169,6 +169,8 @@ func (r *clientRun) explainRefusal(l landed) error {
 	case wire == ReferenceWire:
 		return fmt.Errorf("%s\nThat is the reference server, which takes POST /v1/mutations with entity, type and payload. "+
 			"To keep your own protocol, set server.command, server.url or server.stand_in in deadzone.yaml", what)
+	case misdirected && !r.cfg.Client.Own():
+		return fmt.Errorf("%s\nThe config names no client, and the reference outbox speaks only the reference wire. Give client.command, or run only server scenarios", what)
 	}
 	return fmt.Errorf("%s\nHave the adapter turn a write into a request that this server accepts. If that reply is its success, list it under statuses.saved", what)
 }

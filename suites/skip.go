@@ -10,6 +10,7 @@ import (
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/adapter"
+	"github.com/deadzone/deadzone/suites/config"
 )
 
 // Skip says why a scenario cannot apply to the target, and which setting would
@@ -136,6 +137,7 @@ func (n needs) fault(f fakeserver.Fault) string {
 	switch f.Do {
 	case fakeserver.DoReject:
 		reply, meant = cfg.Replies.Rejection(), dialect.Rejected
+		reply.Body = config.Sample(reply.Body, cfg.Replies.RejectedItem)
 	case fakeserver.DoInFlight:
 		reply, meant = cfg.Replies.StillInFlight(), dialect.Retry
 	case fakeserver.DoPortalRedirect:

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,14 +38,7 @@ func (t Target) WithStandIn() Target {
 // receiptPath is where the reply's template puts the receipt; empty if nowhere.
 func receiptPath(reply config.StandIn) string {
 	const mark = "{{receipt}}"
-	var sample func(name string) string
-	sample = func(name string) string {
-		if name == "items" {
-			return config.Fill(reply.Item, sample)
-		}
-		return cmp.Or(map[string]string{"receipt": mark}[name], "0")
-	}
-	for _, f := range leaves(config.Fill(reply.Body, sample)) {
+	for _, f := range leaves(config.Sample(reply.Body, reply.Item)) {
 		if strings.Contains(f.value, mark) {
 			return f.path()
 		}
@@ -80,35 +73,10 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	receipts := s.apply(r, req.Writes)
-
-	// The reply as a whole speaks of the first write.
-	items := make([]string, len(req.Writes))
-	values := func(i int) func(string) string {
-		return func(name string) string {
-			switch source, path, _ := strings.Cut(name, "."); {
-			case source == "request":
-				return inJSON(req.Field(path))
-			case source == "item":
-				return inJSON(req.ItemField(i, path))
-			case name == "items":
-				return strings.Join(items, ",")
-			case i == len(items):
-				return ""
-			case name == "key":
-				return inJSON(req.Writes[i].Key)
-			}
-			return receipts[i]
-		}
-	}
-	for i := range items {
-		items[i] = config.Fill(s.reply.Item, values(i))
-	}
-	for name, texts := range s.reply.Header() {
-		w.Header().Set(name, config.Fill(texts[0], values(0)))
-	}
-	w.WriteHeader(s.reply.Status)
-	_, _ = io.WriteString(w, config.Fill(s.reply.Body, values(0)))
+	reply := req.Answer(s.reply.Wording, s.reply.Item, s.apply(r, req.Writes))
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Status)
+	_, _ = io.WriteString(w, reply.Body)
 }
 
 func (s *standIn) listEffects() string {
@@ -144,10 +112,4 @@ func (s *standIn) apply(r *http.Request, writes []dialect.Write) []string {
 		receipts[i] = s.receipts[w.Key]
 	}
 	return receipts
-}
-
-// inJSON escapes text to stand between the quotes of a JSON string.
-func inJSON(text string) string {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return string(quoted[1 : len(quoted)-1])
 }

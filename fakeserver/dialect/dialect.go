@@ -84,19 +84,6 @@ func (r Request) Emptied(w Write) Write {
 	return w
 }
 
-// Field returns the text of the field at path in the request's content.
-func (r Request) Field(path string) string {
-	return Lookup(marshal(r.tree), path).String()
-}
-
-// ItemField is Field within the batch item that holds Writes[i].
-func (r Request) ItemField(i int, path string) string {
-	if i >= len(r.items) {
-		return r.Field(path)
-	}
-	return Lookup([]byte(r.items[i]), path).String()
-}
-
 func (d *Dialect) content(tree any, raw []byte) []byte {
 	if tree == nil {
 		return raw

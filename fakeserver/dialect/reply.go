@@ -90,7 +90,8 @@ func (w Wording) Header() http.Header {
 // Replies is how an API words the replies that the fake makes up in its name.
 // Each defaults to a problem document.
 type Replies struct {
-	Rejected     *Wording `yaml:"rejected" doc:"A final refusal of a write. The status defaults to 422."`
+	Rejected     *Wording `yaml:"rejected" doc:"A final refusal of a write. The status defaults to 422. It may hold {{key}}, {{request.PATH}} and {{items}}."`
+	RejectedItem string   `yaml:"rejected_item" doc:"For a batch: the refusal of one item, with {{key}} and {{item.PATH}}. The body of rejected holds them, joined by commas, as {{items}}."`
 	InFlight     *Wording `yaml:"in_flight" doc:"The first attempt is still running. The status defaults to 409."`
 	Unauthorized *Wording `yaml:"unauthorized" doc:"The token has expired. The status defaults to 401."`
 	Error        *Wording `yaml:"error" doc:"Headers and body for any other status that a fault answers with."`

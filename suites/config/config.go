@@ -55,7 +55,7 @@ func (c *Config) Validate() error {
 	if c.Key.Natural && c.Key == (dialect.Key{Natural: true}) && c.Batch.Key == "" {
 		return errors.New("key.natural needs the place of the id, such as key: {json: id, natural: true}")
 	}
-	return cmp.Or(c.checkAuth(), c.checkReplies())
+	return c.checkReplies()
 }
 
 // Client is the client under test.

@@ -5,24 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
 
-func (c *Config) checkAuth() error {
-	if reply := c.Auth.Reply; reply != "" && (!strings.Contains(reply, "{{token}}") || len(placeholders(reply)) > strings.Count(reply, "{{token}}")) {
-		return errors.New("auth.token_reply needs {{token}} where the token goes, and takes no other placeholder")
-	}
-	if err := checkPath(c.Auth.TokenPath()); err != nil {
-		return fmt.Errorf("auth.token_path: %w", err)
-	}
-	return nil
-}
-
 // checkReplies reports a reply that the rest of the dialect reads as something
 // else. The same words from a real server would then be misjudged.
 func (c *Config) checkReplies() error {
+	if err := checkAnswer(c.Replies.Rejection(), c.Replies.RejectedItem, "rejected_item"); err != nil {
+		return fmt.Errorf("replies.rejected: %w", err)
+	}
 	for _, r := range []struct {
 		setting string
 		given   *dialect.Wording
@@ -37,10 +29,10 @@ func (c *Config) checkReplies() error {
 		if r.given == nil {
 			continue
 		}
-		if names := placeholders(r.reply.Body); len(names) > 0 {
+		if names := placeholders(r.reply.Body); len(names) > 0 && r.want != dialect.Rejected {
 			return fmt.Errorf("replies.%s is sent as it stands, so it cannot hold {{%s}}", r.setting, names[0])
 		}
-		if got := c.Mean(r.reply.Status, []byte(r.reply.Body)); r.want != "" && got != r.want {
+		if got := c.Mean(r.reply.Status, []byte(Sample(r.reply.Body, c.Replies.RejectedItem))); r.want != "" && got != r.want {
 			return misread("replies."+r.setting, r.reply.Status, got)
 		}
 	}
@@ -49,7 +41,7 @@ func (c *Config) checkReplies() error {
 	}
 	if s := c.Server.StandIn; s != nil {
 		status := cmp.Or(s.Status, http.StatusOK)
-		if got := c.Mean(status, []byte(s.Body)); got != dialect.Saved {
+		if got := c.Mean(status, []byte(Sample(s.Body, s.Item))); got != dialect.Saved {
 			return misread("server.stand_in", status, got)
 		}
 	}

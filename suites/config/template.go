@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,17 +11,22 @@ import (
 	"github.com/deadzone/deadzone/scenarios/strictyaml"
 )
 
-var placeholder = regexp.MustCompile(`\{\{\s*([A-Za-z][\w.$\[\]-]*)\s*\}\}`)
-
 // Fill replaces each {{name}} in text with its value.
-func Fill(text string, value func(name string) string) string {
-	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
-		return value(strings.TrimSpace(match[2 : len(match)-2]))
+func Fill(text string, value func(name string) string) string { return dialect.Fill(text, value) }
+
+// Sample is a reply's template as JSON that shows its shape: it has one item,
+// and each placeholder but {{receipt}} is 0.
+func Sample(body, item string) string {
+	return Fill(body, func(name string) string {
+		if name == "items" {
+			return Sample(item, "")
+		}
+		return cmp.Or(map[string]string{"receipt": "{{receipt}}"}[name], "0")
 	})
 }
 
 func placeholders(texts ...string) (names []string) {
-	for _, match := range placeholder.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+	for _, match := range dialect.Placeholder.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
 		names = append(names, match[1])
 	}
 	return names
@@ -80,11 +84,16 @@ type StandIn struct {
 
 // Validate reports a placeholder that the stand-in does not know.
 func (s StandIn) Validate() error {
-	if slices.Contains(placeholders(s.Body), "items") != (s.Item != "") {
-		return errors.New("item and {{items}} go together: the body holds the reply to each item as {{items}}")
+	return cmp.Or(s.Wording.Validate(), checkAnswer(s.Wording, s.Item, "item", "receipt"))
+}
+
+// checkAnswer checks a template for dialect.Request.Answer. itemSetting is what the config calls item.
+func checkAnswer(reply dialect.Wording, item, itemSetting string, also ...string) error {
+	if slices.Contains(placeholders(reply.Body), "items") != (item != "") {
+		return errors.New(itemSetting + " and {{items}} go together: the body holds the reply to each item as {{items}}")
 	}
-	valid := []string{"receipt", "key", "request."}
-	return cmp.Or(s.Wording.Validate(),
-		checkPlaceholders(append(valid, "items"), append(slices.Collect(maps.Values(s.Headers)), s.Body)...),
-		checkPlaceholders(append(valid, "item."), s.Item))
+	valid := append([]string{"key", "request.", "item."}, also...)
+	return cmp.Or(
+		checkPlaceholders(valid, append(slices.Collect(maps.Values(reply.Headers)), item)...),
+		checkPlaceholders(append(valid, "items"), reply.Body))
 }
