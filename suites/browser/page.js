@@ -108,7 +108,8 @@ globalThis.deadzoneDriver ??= (() => {
       }
       // Only status has something to say. Any other may end in a call whose value is of no interest.
       if (request.op !== "status" && (typeof reply !== "object" || Array.isArray(reply))) reply = {};
-      if (typeof (reply ?? {}) !== "object" || Array.isArray(reply)) throw new Error("window.deadzone.status must return an object");
+      if (typeof (reply ?? {}) !== "object" || Array.isArray(reply))
+        throw new Error("window.deadzone.status must return an object");
       const { error, name, can, pending, attention, conflicts, near_cap } = reply ?? {};
       const told = { start: { name, can }, status: { pending, attention, conflicts, near_cap } }[request.op];
       const refusal = error ? String(error.message || error) : undefined;
