@@ -19,11 +19,15 @@ import (
 	"github.com/deadzone/deadzone/suites/rules"
 )
 
+var catalog = scenarios.Catalog()
+
 // passingRuns is the catalog, passed under three seeds.
 func passingRuns(subjects ...scenarios.Subject) (runs []*report.Report) {
 	var results []report.Result
-	for _, s := range scenarios.Catalog(subjects...) {
-		results = append(results, report.Result{Scenario: s.Name, About: s.About, Subject: s.Subject, Level: s.Level, Verdict: report.Pass})
+	for _, s := range catalog {
+		if len(subjects) == 0 || slices.Contains(subjects, s.Subject) {
+			results = append(results, report.Result{Scenario: s.Name, About: s.About, Subject: s.Subject, Level: s.Level, Verdict: report.Pass})
+		}
 	}
 	for seed := range int64(3) {
 		runs = append(runs, &report.Report{Version: "v1.0.0", Seed: 7 + seed, Client: "acme-sync", Server: "acme-api", Results: slices.Clone(results)})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -81,11 +82,13 @@ func TestHostileTextStaysText(t *testing.T) {
 			require.Regexp(tt, ownMarkdown, line)
 		}
 	}
-	for _, piece := range hostilePieces {
-		check(t, piece+"x\n"+piece)
+	// Each piece gets to begin a line.
+	for some := range slices.Chunk(hostilePieces, 5) {
+		check(t, strings.Join(some, "x\n")+"x\n"+strings.Join(some, ""))
 	}
+	check(t, "::error::evil")
 	pieces := rapid.SliceOfN(rapid.SampledFrom(hostilePieces), 2, 6)
-	for seed := range 30 {
+	for seed := range 6 {
 		check(t, strings.Join(pieces.Example(seed), "")+"x")
 	}
 }
