@@ -73,9 +73,12 @@ func stallReply(x *exchange) {
 	x.outwait()
 }
 
-// answer sends the reply that was worded when the fault was scripted.
+// answer sends the reply that was worded when the fault was scripted, or a rejection that names what it rejects.
 func answer(x *exchange) {
 	reply := x.scripted.answer
+	if replies := &x.fake.cfg.Dialect.Replies; x.scripted.Do == DoReject && replies.Rejected != nil {
+		reply = madeUp(x.request.Answer(replies.Rejection(), replies.RejectedItem, nil), dialect.Rejected)
+	}
 	if wait := x.scripted.RetryAt; wait > 0 {
 		// An HTTP date has whole seconds, so round up.
 		at := x.fake.cfg.Now().Add(time.Duration(wait) + time.Second - 1)

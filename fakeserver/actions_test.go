@@ -214,3 +214,12 @@ func TestCORS(t *testing.T) {
 	assert.Equal(t, 201, off.status, "without CORS a preflight is the server's business")
 	assert.Empty(t, off.header.Get("Access-Control-Allow-Origin"))
 }
+
+func TestARejectionInsideA200NamesItsKeyAndIsWithheldLikeAnyOther(t *testing.T) {
+	w := newWorld(t, fakeserver.Config{Dialect: dialect.Dialect{Replies: dialect.Replies{Rejected: &Wording{Status: 200, Body: `{"refused":"{{key}}"}`}}}})
+	w.post(bodyB)
+	require.NoError(t, w.Script(always(fakeserver.Reject())))
+	assert.JSONEq(t, `{"refused":"k1"}`, w.post(bodyA, dialect.KeyHeader, "k1").body)
+	assert.Equal(t, dialect.Rejected, w.ended(2).Reply.Meaning)
+	assert.Equal(t, 201, w.post(bodyB).status)
+}

@@ -12,11 +12,12 @@ import (
 
 // exchange is one request while the fake deals with it.
 type exchange struct {
-	fake   *Fake
-	w      http.ResponseWriter
-	r      *http.Request
-	body   []byte
-	upload *upload // the rest of a body that is too long to hold
+	fake    *Fake
+	w       http.ResponseWriter
+	r       *http.Request
+	body    []byte
+	request dialect.Request
+	upload  *upload // the rest of a body that is too long to hold
 
 	// Settled at admission.
 	round    context.Context
@@ -40,9 +41,9 @@ func (f *Fake) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	x := &exchange{fake: f, w: w, r: r}
 	x.attempt = &Attempt{Kind: KindOther, Method: r.Method, URL: r.URL.RequestURI(), Header: r.Header}
-	read := x.read()
+	x.request = x.read()
 	faultable := !x.attempt.Partial && r.URL.Path != portalPath
-	if !x.admit(read, faultable) {
+	if !x.admit(faultable) {
 		x.hangUp()
 	}
 	defer x.end()
@@ -81,7 +82,7 @@ func (x *exchange) read() dialect.Request {
 // admit journals the attempt and settles its fault, in one step, so that
 // concurrent requests cannot both take a fault's last firing. It reports
 // false if the fake is closed.
-func (x *exchange) admit(read dialect.Request, faultable bool) bool {
+func (x *exchange) admit(faultable bool) bool {
 	f, a := x.fake, x.attempt
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -91,20 +92,20 @@ func (x *exchange) admit(read dialect.Request, faultable bool) bool {
 	f.serving.Add(1)
 	x.round, x.canned, a.Received = f.round, f.canned, f.cfg.Now()
 	if faultable {
-		x.settleFault(read)
+		x.settleFault()
 	}
 	f.journal.add(a, f.cfg.JournalSize)
 	f.tell(a)
 	return true
 }
 
-func (x *exchange) settleFault(read dialect.Request) {
+func (x *exchange) settleFault() {
 	f, a := x.fake, x.attempt
 	if x.r.URL.Path == f.cfg.Auth.TokenPath() {
 		a.Kind = KindToken
 	} else {
 		a.Token = f.tokens.borneBy(x.r)
-		if a.Writes, x.writes = f.writes.attribute(x.r, read); len(a.Writes) > 0 {
+		if a.Writes, x.writes = f.writes.attribute(x.r, x.request); len(a.Writes) > 0 {
 			a.Kind = KindWrite
 		}
 	}

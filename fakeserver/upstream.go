@@ -62,10 +62,11 @@ func (u *upstream) borrow(ctx context.Context) (*http.ClientConn, error) {
 	for len(u.idle) > 0 {
 		last := u.idle[len(u.idle)-1]
 		u.idle = slices.Delete(u.idle, len(u.idle)-1, len(u.idle))
-		if last.expiry.Stop() && last.conn.Err() == nil {
+		if last.expiry.Stop() && last.conn.Reserve() == nil {
 			u.mu.Unlock()
 			return last.conn, nil
 		}
+		last.conn.Close()
 	}
 	u.mu.Unlock()
 	return u.dialer.NewClientConn(ctx, u.base.Scheme, u.addr)
@@ -73,7 +74,7 @@ func (u *upstream) borrow(ctx context.Context) (*http.ClientConn, error) {
 
 // giveBack keeps a connection whose reply has been read, if it can take another request.
 func (u *upstream) giveBack(conn *http.ClientConn) {
-	if conn.Reserve() != nil {
+	if conn.Available() == 0 {
 		conn.Close()
 		return
 	}
