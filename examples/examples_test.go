@@ -1,4 +1,4 @@
-//go:build examples
+//go:build examples || soak
 
 package examples_test
 
@@ -75,7 +75,7 @@ func (e *example) install(t *testing.T) {
 
 func (e *example) run(t *testing.T, binary string) (output []byte) {
 	file := filepath.Join(t.TempDir(), "report.json")
-	cmd := exec.CommandContext(t.Context(), binary, append([]string{"run", "--json", file}, e.arguments(t)...)...)
+	cmd := exec.CommandContext(t.Context(), binary, append([]string{"run", "--json", file}, e.arguments(t, e.Run)...)...)
 	cmd.Dir = e.dir
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	output, runErr := cmd.CombinedOutput()
@@ -99,8 +99,9 @@ func (e *example) compare(t *testing.T) {
 			assert.True(t, broke, "%s should fail under %s, and its verdict is %s", result.Scenario, want.Rule, result.Verdict)
 		}
 	}
+	soaked := e.arguments(t, e.Soak)
 	for name := range e.Failures {
-		assert.NotNil(t, e.result(name), "expected.yaml lists %s, which is not among the scenarios that it runs", name)
+		assert.True(t, e.result(name) != nil || len(e.Soak) > 0 && slices.Contains(soaked, name), "expected.yaml lists %s, which is not among the scenarios that it runs", name)
 	}
 }
 

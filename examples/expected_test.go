@@ -1,4 +1,4 @@
-//go:build examples
+//go:build examples || soak
 
 package examples_test
 
@@ -27,6 +27,7 @@ type example struct {
 	Debian   []string           `yaml:"debian"`
 	Install  string             `yaml:"install"`
 	Run      []string           `yaml:"run"`
+	Soak     []string           `yaml:"soak"`
 	Failures map[string]failure `yaml:"failures"`
 
 	dir     string
@@ -66,14 +67,14 @@ func loadExamples(t *testing.T) []*example {
 	return all
 }
 
-// arguments are the catalog's scenarios that the example asks for, and then its own scenario files.
-func (e *example) arguments(t *testing.T) []string {
+// arguments are the catalog's scenarios that words name, and then its own scenario files.
+func (e *example) arguments(t *testing.T, words []string) []string {
 	var args []string
-	for _, word := range e.Run {
+	for _, word := range words {
 		require.Contains(t, append(scenarios.Names(), scenarios.Level("").Choices()...), word, "run takes levels and scenarios")
 	}
 	for _, s := range scenarios.Catalog(e.subject) {
-		if len(e.Run) == 0 || slices.Contains(e.Run, s.Name) || slices.Contains(e.Run, string(s.Level)) {
+		if len(words) == 0 || slices.Contains(words, s.Name) || slices.Contains(words, string(s.Level)) {
 			args = append(args, s.Name)
 		}
 	}

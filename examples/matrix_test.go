@@ -1,4 +1,4 @@
-//go:build examples
+//go:build examples || soak
 
 package examples_test
 

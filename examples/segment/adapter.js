@@ -8,7 +8,12 @@ let analytics;
 
 const operations = {
   start({ url, token, timing }) {
-    analytics = new Analytics({ host: url, writeKey: token, flushInterval: 100, httpRequestTimeout: timing.timeout_ms });
+    analytics = new Analytics({
+      host: url,
+      writeKey: token,
+      flushInterval: 100,
+      httpRequestTimeout: timing.timeout_ms,
+    });
     return { name: `analytics-node ${analytics.VERSION}` };
   },
   write({ write, entity, type, payload }) {

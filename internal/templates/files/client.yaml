@@ -20,4 +20,4 @@ client:
 # With no server given, writes go to the reference server. To keep your own
 # protocol, have a stand-in answer as your backend does:
 # server:
-#   stand_in: {status: 201, body: '{"id":"{{receipt}}"}'}
+#   stand_in: {status: 201, body: '{"receipt":"{{receipt}}"}'}

@@ -78,7 +78,10 @@ export class Outbox {
 
   async #attempt({ key, body }) {
     const { url, user, token, tokenURL } = this.#config;
-    const reply = await this.#post(`${url}/v1/mutations`, body, { Authorization: `Bearer ${token}`, "Idempotency-Key": key });
+    const reply = await this.#post(`${url}/v1/mutations`, body, {
+      Authorization: `Bearer ${token}`,
+      "Idempotency-Key": key,
+    });
     const { status, json } = reply;
     // A Wi-Fi sign-in page answers 200 too, so only a receipt counts.
     if (status < 300 && json?.receipt) return { outcome: "sent" };
@@ -86,7 +89,8 @@ export class Outbox {
       this.#config.token = (await this.#post(tokenURL, JSON.stringify({ user }))).json?.token ?? token;
     }
     const inFlight = status === 409 && json?.type?.endsWith("/in-flight");
-    if (status >= 400 && status < 500 && ![401, 408, 425, 429].includes(status) && !inFlight) return { outcome: "rejected" };
+    if (status >= 400 && status < 500 && ![401, 408, 425, 429].includes(status) && !inFlight)
+      return { outcome: "rejected" };
     return { outcome: "retry", waitMs: retryAfterMs(reply.headers.get("Retry-After") ?? "") };
   }
 
