@@ -85,14 +85,15 @@ func (w *world) newRequest(to scenarios.Process, as scenarios.User, template con
 	return &request{http: req, body: body, wire: wire.Bytes()}, nil
 }
 
-// patience is how long one request may take. A duplicate may be made to wait out its original's lock.
-func (w *world) patience() time.Duration { return w.cfg.Server.Timing.Lock() + 10*time.Second }
+// patience is how long past lock_ms a request may go unanswered.
+const patience = 10 * time.Second
 
 // dial opens a connection for r that lasts no longer than ctx does.
 func (w *world) dial(ctx context.Context, r *request) (conn net.Conn, hangUp func(), err error) {
 	target := r.http.URL
 	port := cmp.Or(target.Port(), map[string]string{"http": "80", "https": "443"}[target.Scheme])
-	deadline := time.Now().Add(w.patience())
+	// A duplicate may be made to wait out its original's lock.
+	deadline := time.Now().Add(w.cfg.Server.Timing.Lock() + patience)
 	dialing, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	socket, err := w.suite.network.Dial(dialing, "tcp", net.JoinHostPort(target.Hostname(), port))

@@ -67,10 +67,7 @@ func (r *serverRun) giveUp(w *history.Write, last history.Attempt) error {
 	if last.Broken == unreachable {
 		return fmt.Errorf("the %s stopped accepting connections", cmp.Or(last.Via, scenarios.TheServer))
 	}
-	r.record(func(*history.History) {
-		w.Stuck, r.stuck = true, true
-		r.hanging = r.hanging || last.Ended.Sub(last.Received) >= r.patience()
-	})
+	r.record(func(*history.History) { w.Stuck, r.stuck = true, true })
 	return nil
 }
 

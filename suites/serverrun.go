@@ -29,8 +29,8 @@ type serverRun struct {
 	attemptsOf map[string][]int          // by write: indexes into the history's attempts
 	firstTo    map[string]*history.Write // by entity
 	keyHolders map[string]int            // how many writes of one user have a key
-	stuck      bool                      // some write is
-	hanging    bool                      // and it got no reply at all
+	unanswered int                       // attempts that outlasted the harness's patience
+	stuck      bool                      // a key stayed locked, or the server hangs
 }
 
 func (w *world) newServerRun(c calibration) (*serverRun, error) {

@@ -19,17 +19,18 @@ import (
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/rules"
 )
 
 // each runs f on a few writes at a time: enough to overlap their waits, and too
-// few to overflow a small listen queue. Once the server has left one hanging,
-// the rest would only hang too.
+// few to overflow a small listen queue. Once the server is seen to hang, the
+// rest would only hang too.
 func (r *serverRun) each(writes []*history.Write, f func(*history.Write) error) error {
 	var group errgroup.Group
 	group.SetLimit(4)
 	for _, w := range writes {
 		group.Go(func() error {
-			if read(r.world, func() bool { return r.hanging }) {
+			if read(r.world, func() bool { return r.unanswered >= rules.Hanging }) {
 				return nil
 			}
 			return f(w)
@@ -172,6 +173,10 @@ func (r *serverRun) attempt(ctx context.Context, w *history.Write, s scenarios.S
 	r.record(func(h *history.History) {
 		a := &h.Attempts[index]
 		a.Server, a.Reply, a.Broken, a.Ended = reply, reply, broken, r.now()
+		if broken == rules.Unanswered {
+			r.unanswered++
+			r.stuck = r.stuck || r.unanswered >= rules.Hanging
+		}
 	})
 	return reply, nil
 }
@@ -180,6 +185,7 @@ const unreachable = "could not connect"
 
 // exchange returns the reply, or why there is none.
 func (r *serverRun) exchange(ctx context.Context, req *request, s scenarios.Send, beforeLastByte, leaving func()) (*fakeserver.Reply, string) {
+	lostBefore := r.suite.starvation.total()
 	conn, hangUp, err := r.dial(ctx, req)
 	if err != nil {
 		return nil, unreachable
@@ -208,8 +214,10 @@ func (r *serverRun) exchange(ctx context.Context, req *request, s scenarios.Send
 	switch {
 	case err == nil:
 		return reply, ""
+	case errors.Is(err, os.ErrDeadlineExceeded) && r.suite.starvation.total()-lostBefore > patience/2:
+		return nil, "timed out on a machine too busy to blame the server"
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, fmt.Sprintf("gave up after %s", r.patience())
+		return nil, rules.Unanswered
 	case errors.As(err, &network), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.ErrClosedPipe):
 		return nil, "the connection broke"
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/history"
 )
 
 // Locked reports whether a server's reply may mean that the key is in use.
@@ -22,18 +23,42 @@ func Retryable(reply *fakeserver.Reply) bool {
 	return reply == nil || reply.Meaning == dialect.Retry || Locked(reply)
 }
 
+// Unanswered is the Broken of an attempt that the server still held open long after lock_ms.
+const Unanswered = "gave up waiting"
+
+// Hanging is how many unanswered attempts show that a server hangs. One alone
+// may have been lost in a full listen queue.
+const Hanging = 2
+
+// hung returns an attempt of w that a hanging server left unanswered.
+func (t *trial) hung(w *write) *attempt {
+	hung := w.find(func(a *attempt) bool { return a.Broken == Unanswered })
+	if hung == nil {
+		return nil
+	}
+	unanswered := slices.DeleteFunc(slices.Clone(t.h.Attempts), func(a history.Attempt) bool { return a.Broken != Unanswered })
+	if len(unanswered) < Hanging {
+		return nil
+	}
+	return hung
+}
+
 // recovers: no key stays in progress, or is spent by an attempt that never completed.
 func recovers(t *trial) {
+	const remedyLock = "Hold a key's lock in the transaction that commits it, or give the lock an expiry. If it takes longer by design, set server.timing.lock_ms."
 	for _, w := range t.writes {
-		switch last := w.lastAttempt(); {
+		switch last, hung := w.lastAttempt(), t.hung(w); {
+		case hung != nil && len(w.attempts) == 1 && len(t.sharingKey(w)) == 0:
+			t.Doubts = append(t.Doubts, fmt.Sprintf("the server never answered write %s", w.Name))
+		case hung != nil:
+			t.violate(w, by(hung), remedyLock, "attempt %d of write %s was still kept waiting long after lock_ms, %d ms, had passed", hung.number, w.Name, t.h.Terms.Lock.Milliseconds())
 		case !t.ended(w):
 		case w.firstSaved() == nil && !w.eldest(): // refused for its content, which no-loss judges
 		case w.Stuck && !Locked(last.Server) && last.Server != nil && w.find(func(a *attempt) bool { return statusOf(a) != statusOf(last) }) == nil:
 			// No attempt of it ever got far enough to hold the key.
 			t.Doubts = append(t.Doubts, fmt.Sprintf("the server answered every attempt of write %s with %s; if it limits requests, lift the limit for these tests", w.Name, statusOf(last)))
 		case w.Stuck:
-			t.violate(w, by(last).timed(), "Hold a key's lock in the transaction that commits it, or give the lock an expiry. If it takes longer by design, set server.timing.lock_ms.",
-				"write %s still got %s after lock_ms, %d ms, had passed", w.Name, statusOf(last), t.h.Terms.Lock.Milliseconds())
+			t.violate(w, by(last).timed(), remedyLock, "write %s still got %s after lock_ms, %d ms, had passed", w.Name, statusOf(last), t.h.Terms.Lock.Milliseconds())
 		case w.firstSaved() != nil || w.Route != "" || len(t.sharingKey(w)) > 0:
 		case w.find(func(a *attempt) bool { return Retryable(a.Server) }) != nil:
 			t.violate(w, by(last), "Record a key only with a completed write, so that an attempt which breaks off leaves nothing behind.",

@@ -31,6 +31,11 @@ func replay(t *trial) {
 			}
 			continue
 		}
+		if hung := t.hung(w); hung != nil && original.Server.At.Before(hung.Ended) {
+			t.violate(w, by(hung), "Answer a duplicate that was made to wait as soon as its original has ended.",
+				"attempt %d of write %s was never answered, though attempt %d had been", hung.number, w.Name, original.number)
+			continue
+		}
 		if lack := t.lacks(w, original.Server); lack != "" && len(w.attempts) > 1 && original != w.attempts[0] {
 			t.violate(w, by(original), remedyReplay, "attempt %d of write %s got a %d without %s, which a first reply has", original.number, w.Name, original.Server.Status, lack)
 			continue

@@ -134,6 +134,17 @@ func TestReplayHistories(t *testing.T) {
 			s.Terms.ReplyVolatile = []string{"at"}
 			retry(`{"id":1,"at":5}`, 201, `{"id":1,"at":6}`)(s, a)
 		}, onlyA, ""},
+		"one attempt is lost": {func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			s.send(a, 0, "").Broken = rules.Unanswered
+			s.send(a, 201, firstReceipt)
+		}, onlyA, ""},
+		"duplicates wait for ever": {func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			s.send(a, 0, "").Broken = rules.Unanswered
+			s.send(a, 0, "").Broken = rules.Unanswered
+			s.send(a, 201, firstReceipt)
+		}, onlyA, "replay"},
 		"Location dropped": {func(s *serverStory, a *history.Write) {
 			s.send(a, 201, firstReceipt).Server.Header.Set("Location", "/1")
 			s.send(a, 201, firstReceipt)
@@ -212,6 +223,15 @@ func TestRecoversHistories(t *testing.T) {
 		}
 	}
 	judgeServerCases(t, map[string]serverCase{
+		"retries wait for ever": {func(s *serverStory, a *history.Write) {
+			s.send(a, 0, "")
+			s.send(a, 0, "").Broken = rules.Unanswered
+			s.send(a, 0, "").Broken = rules.Unanswered
+		}, nil, "recovers"},
+		"clean writes wait for ever": {func(s *serverStory, a *history.Write) {
+			s.send(a, 0, "").Broken = rules.Unanswered
+			s.send(s.write("b", "l"), 0, "").Broken = rules.Unanswered
+		}, nil, "doubt"},
 		"the lock ends":             {replies(false, 0, 409, 409, 201), onlyA, ""},
 		"the lock stays":            {replies(true, 0, 409, 409), nil, "recovers"},
 		"it stays after the effect": {replies(true, 0, 409, 409), onlyA, "recovers"},

@@ -36,6 +36,10 @@ func (s *server) once(r *http.Request, user string) reply {
 	if unlock == nil {
 		return s.busy()
 	}
+	if waited && s.has(loserHangs) {
+		unlock(false)
+		<-r.Context().Done()
+	}
 	defer func() { unlock(s.has(hangUpKeepsLock) && r.Context().Err() != nil) }()
 
 	used, found := s.lookUp(key)

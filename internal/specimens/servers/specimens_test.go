@@ -112,6 +112,7 @@ func sideBySide[K ~string, V any](t *testing.T, cases map[K]V, test func(*testin
 }
 
 func TestEachBugIsCaught(t *testing.T) {
+	t.Parallel()
 	sideBySide(t, bugs, func(t *testing.T, bug trait, want catch) {
 		r := run(t, targetOf(specimen(t, bug)), 1, want.scenario)
 		t.Log(story(r, r.Results[0]))
@@ -131,6 +132,7 @@ func TestEachScenarioCatchesABug(t *testing.T) {
 }
 
 func TestCorrectServersPass(t *testing.T) {
+	t.Parallel()
 	type correct struct {
 		traits   []trait
 		describe func(*config.Server)

@@ -12,6 +12,7 @@ const (
 	checkThenInsert   trait = "check-then-insert"
 	loserGetsNewID    trait = "loser-gets-new-id"
 	loserGetsNothing  trait = "loser-gets-nothing"
+	loserHangs        trait = "loser-hangs"
 	noFingerprint     trait = "no-fingerprint"
 	reuseOverwrites   trait = "reuse-overwrites"
 	reuseCrashes      trait = "reuse-crashes"
@@ -56,6 +57,7 @@ var bugs = map[trait]catch{
 	checkThenInsert:   {"concurrent-duplicates", "once"},
 	loserGetsNewID:    {"concurrent-duplicates", "replay"},
 	loserGetsNothing:  {"concurrent-duplicates", "replay"},
+	loserHangs:        {"concurrent-duplicates", "replay"},
 	noFingerprint:     {"key-reuse", "bound"},
 	reuseOverwrites:   {"key-reuse", "bound"},
 	reuseCrashes:      {"key-reuse", "bound"},
