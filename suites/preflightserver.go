@@ -29,10 +29,6 @@ func (r *serverRun) preflight() (calibration, error) {
 	if err := cmp.Or(r.sleep(r.settleMargin()), r.calibrate(&c, saved)); err != nil {
 		return c, err
 	}
-	if c.probe.Shows == history.LatestOfAll && r.cfg.Server.URL != "" && r.suite.options.Parallel != 1 {
-		return c, errors.New("the effects probe shows only the very last write, so scenarios that share the server at server.url would hide each other's: " +
-			"give server.command in its place, or pass --parallel 1")
-	}
 	if len(r.cfg.Server.Users) > 1 {
 		l, err := r.landOnce("the second of server.users", scenarios.Send{Write: "ben", As: scenarios.Ben})
 		if err == nil {

@@ -58,7 +58,7 @@ func (w *world) readProbe(user scenarios.User) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return reply.Body, nil
+		return reply.Body, checkWhole(reply)
 	}
 
 	server := w.servers[scenarios.TheServer]

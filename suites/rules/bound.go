@@ -30,9 +30,9 @@ func bound(t *trial) {
 		switch original := rivals[i]; {
 		case w.Route != original.Route:
 			// Treating it as new is fair, but then it has an effect of its own.
-			if saved != nil && t.finished() && w.counted && w.occurrences <= t.perEffect(original) {
+			if saved != nil && t.finished() && w.counted && w.occurrences <= t.dueToTwins(w) {
 				t.violate(w, by(saved), remedy, "write %s used %s's key for another operation, and got a %d though nothing was done", w.Name, original.Name, saved.Server.Status)
-			} else if saved == nil && w.counted && w.occurrences > t.perEffect(original) && t.ended(w) {
+			} else if saved == nil && w.counted && w.occurrences > t.dueToTwins(w) && t.ended(w) {
 				t.violate(w, by(w.lastAttempt()), remedy, "write %s used %s's key for another operation and was refused, but one of the two took effect again", w.Name, original.Name)
 			} else if saved != nil && !w.counted {
 				t.cannotObserve()
@@ -48,4 +48,14 @@ func bound(t *trial) {
 			t.violate(w, by(w.lastAttempt()), remedy, "write %s used %s's key with other content, and got %s where it should be refused with a 4xx", w.Name, original.Name, statusOf(w.lastAttempt()))
 		}
 	}
+}
+
+// dueToTwins is how often w's tracer shows for the other writes that carry it.
+func (t *trial) dueToTwins(w *write) (occurrences int) {
+	for _, twin := range w.twins {
+		if twin != w && twin.promised() {
+			occurrences += t.perEffect(twin)
+		}
+	}
+	return occurrences
 }

@@ -23,6 +23,8 @@ func scoped(t *trial) {
 			continue
 		}
 		switch owner, saved := others[i], w.firstSaved(); {
+		case saved == nil && slices.ContainsFunc(t.rivals(w), (*write).promised):
+			// Its own user had used the key, which is for bound to judge.
 		case saved == nil:
 			t.violate(w, by(w.lastAttempt()), remedy, "%s's write %s was refused with %s, because %s had used the same key", w.User, w.Name, statusOf(w.lastAttempt()), owner.User)
 		case !w.counted:

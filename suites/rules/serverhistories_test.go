@@ -180,6 +180,12 @@ func TestBoundHistories(t *testing.T) {
 		"another route, as new":           {reuse(201, elsewhere), []string{"a", "a"}, ""},
 		"another route, replayed":         {reuse(201, elsewhere), onlyA, "bound"},
 		"another route, refused but done": {reuse(422, elsewhere), []string{"a", "a"}, "bound"},
+		"another route, refused, beside an equal write": {func(s *serverStory, a *history.Write) {
+			reuse(422, elsewhere)(s, a)
+			c := s.write("c", "l")
+			c.Tracer = "a"
+			s.send(c, 201, otherReceipt)
+		}, []string{"a", "a"}, ""},
 		"both refused": {func(s *serverStory, a *history.Write) {
 			s.send(a, 422, "")
 			s.send(s.write("b", "k"), 422, "")
@@ -203,10 +209,14 @@ func TestScopedHistories(t *testing.T) {
 		}
 	}
 	judgeServerCases(t, map[string]serverCase{
-		"each has a receipt":       {ben(201, otherReceipt), aAndB, ""},
-		"Ben gets Ana's":           {ben(201, firstReceipt), onlyA, "scoped"},
-		"Ben is refused":           {ben(422, ""), onlyA, "scoped"},
-		"Ben's replaces Ana's":     {ben(201, otherReceipt), []string{"b"}, "scoped"},
+		"each has a receipt":   {ben(201, otherReceipt), aAndB, ""},
+		"Ben gets Ana's":       {ben(201, firstReceipt), onlyA, "scoped"},
+		"Ben is refused":       {ben(422, ""), onlyA, "scoped"},
+		"Ben's replaces Ana's": {ben(201, otherReceipt), []string{"b"}, "scoped"},
+		"Ana reuses her own key after Ben": {func(s *serverStory, a *history.Write) {
+			ben(201, otherReceipt)(s, a)
+			s.send(s.write("c", "k"), 422, "")
+		}, aAndB, ""},
 		"a new token replays":      {rotated(201, firstReceipt), onlyA, ""},
 		"a new token applies anew": {rotated(201, otherReceipt), []string{"a", "a"}, "scoped"},
 		"a new token is refused":   {rotated(422, ""), onlyA, "scoped"},
