@@ -6,7 +6,7 @@ race: true
 steps:
   - launch: replica
   - repeat:
-      times: 10
+      times: 20
       steps:
         - burst:
             - {write: w#, copies: 4}

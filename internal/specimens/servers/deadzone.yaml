@@ -2,7 +2,7 @@
 server:
   command: go run . $TRAITS
   replicas: true
-  timing: {lock_ms: 500, notify_ms: 1000}
+  timing: {lock_ms: 500, notify_ms: 1500}
   write:
     path: /orders
     body: '{"sku":"{{entity}}","note":"{{tracer}}"}'

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"io"
@@ -44,8 +43,12 @@ func (s *server) once(r *http.Request, user string) reply {
 
 	used, found := s.lookUp(key)
 	if s.has(hangUpDropsLock) {
-		context.AfterFunc(r.Context(), func() { unlock(false) })
-		time.Sleep(50 * time.Millisecond)
+		select {
+		case <-r.Context().Done():
+			unlock(false)
+			time.Sleep(time.Second) // the handler goes on, and the retry overtakes it
+		case <-time.After(200 * time.Millisecond):
+		}
 	}
 	switch {
 	case !found || s.has(reapplies):

@@ -18,7 +18,7 @@ import (
 const (
 	lockTime        = 500 * time.Millisecond
 	settleTime      = 200 * time.Millisecond
-	providerTimeout = 500 * time.Millisecond
+	providerTimeout = time.Second
 )
 
 func main() {

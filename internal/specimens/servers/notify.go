@@ -31,6 +31,9 @@ func (s *server) notify(o order) {
 }
 
 func (s *server) post(o order) (state string) {
+	if s.has(neverNotifies) {
+		return delivered
+	}
 	client := http.Client{Timeout: providerTimeout}
 	resp, err := client.Post(s.provider, "text/plain", strings.NewReader("Thank you for your order: "+o.Note))
 	if err != nil {

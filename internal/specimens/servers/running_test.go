@@ -3,17 +3,15 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
-	"sync/atomic"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deadzone/deadzone/suites"
+	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/report"
 )
-
-// preflightWrites is how many writes prove a set-up that gives only server.write.
-const preflightWrites = 6
 
 // running is a specimen that is already running, behind a front that may answer in its place.
 func running(t *testing.T, front func(*httptest.Server, http.ResponseWriter, *http.Request) (answered bool)) suites.Target {
@@ -29,10 +27,7 @@ func running(t *testing.T, front func(*httptest.Server, http.ResponseWriter, *ht
 	t.Cleanup(web.Close)
 	cfg := specimen(t)
 	cfg.Server.Command, cfg.Server.Replicas, cfg.Server.URL = "", false, web.URL
-	if front != nil {
-		s := &cfg.Server
-		s.Users, s.Rotated, s.SecondWrite, s.NaturalWrite, s.Versions = s.Users[:1], nil, nil, nil, nil
-	}
+	cfg.Server.Write.Headers = config.Headers{"Entity": "{{entity}}"}
 	return targetOf(cfg)
 }
 
@@ -52,9 +47,8 @@ func TestTroubleThatBreaksNoRuleIsAnError(t *testing.T) {
 		},
 		"every attempt of write a with 429": func(_ *httptest.Server, w http.ResponseWriter) { w.WriteHeader(http.StatusTooManyRequests) },
 	}, func(t *testing.T, reason string, trouble func(*httptest.Server, http.ResponseWriter)) {
-		var writes atomic.Int64
 		r := run(t, running(t, func(web *httptest.Server, w http.ResponseWriter, r *http.Request) bool {
-			troubled := r.Method == http.MethodPost && writes.Add(1) > preflightWrites
+			troubled := strings.HasPrefix(r.Header.Get("Entity"), "a-")
 			if troubled {
 				trouble(web, w)
 			}

@@ -114,7 +114,8 @@ func sideBySide[K ~string, V any](t *testing.T, cases map[K]V, test func(*testin
 func TestEachBugIsCaught(t *testing.T) {
 	t.Parallel()
 	sideBySide(t, bugs, func(t *testing.T, bug trait, want catch) {
-		r := run(t, targetOf(specimen(t, bug)), 1, want.scenario)
+		// Races are wide here, for a loaded machine. The soak narrows them.
+		r := run(t, targetOf(specimen(t, "-window=10ms", bug)), 1, want.scenario)
 		t.Log(story(r, r.Results[0]))
 		assert.Equal(t, []string{want.rule}, causes(r.Results[0]))
 		assert.Equal(t, 1, r.ExitStatus())

@@ -38,6 +38,7 @@ const (
 	createsTwice      trait = "creates-twice"
 	losesUpdate       trait = "loses-update"
 	claimsDelivery    trait = "claims-delivery"
+	neverNotifies     trait = "never-notifies"
 	failsWithNotice   trait = "fails-with-notice"
 	deletesWithNotice trait = "deletes-with-notice"
 	resendsUnknown    trait = "resends-unknown"
@@ -82,7 +83,8 @@ var bugs = map[trait]catch{
 	lockPerProcess:    {"two-replicas", "once"},
 	createsTwice:      {"natural-key", "once"},
 	losesUpdate:       {"stale-version", "merged"},
-	claimsDelivery:    {"notify-delivered", "notified"},
+	claimsDelivery:    {"notify-failed", "notified"},
+	neverNotifies:     {"notify-delivered", "notified"},
 	failsWithNotice:   {"notify-failed", "notified"},
 	deletesWithNotice: {"notify-failed", "notified"},
 	resendsUnknown:    {"notify-unknown", "notified"},
