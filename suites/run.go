@@ -84,16 +84,17 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 	switch {
 	case len(judgement.Violations) > 0:
 		result.Verdict, result.Logs = report.Fail, w.logs()
-		if err != nil {
-			result.Notes = append(result.Notes, "it did not run to its end: "+err.Error())
-		}
 	case len(problems) > 0:
 		result.Verdict, result.Reason, result.Logs = report.Error, strings.Join(problems, "; "), w.logs()
 		result.Missed = err == nil && len(judgement.Doubts) == 0
 	default:
 		result.Verdict = report.Pass
 	}
-	if result.Excuse(s.target.Config.KnownFailures[scenario.Name]); result.Fails() || result.Unjudged() {
+	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
+	if err != nil && result.Verdict == report.Fail {
+		brokeOff(&result, err)
+	}
+	if result.Fails() || result.Unjudged() {
 		w.saveArtifacts(&result)
 	}
 
@@ -103,6 +104,17 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 		return result, h, ""
 	}
 	return result, h, starvationIn(h, s.starvation.total()-lostBefore)
+}
+
+// brokeOff adds an error to a failure. A violation outranks an error, but a
+// known one must not hide a program that broke down.
+func brokeOff(result *report.Result, err error) {
+	result.Mended = nil // the rules that wait for the end were never checked
+	if result.Known() {
+		result.Verdict, result.Reason = report.Error, err.Error()
+	} else {
+		result.Notes = append(result.Notes, "it did not run to its end: "+err.Error())
+	}
 }
 
 // play runs the scenario to its end, and returns the scripted trouble that never happened.
