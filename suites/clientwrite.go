@@ -142,6 +142,13 @@ func (r *clientRun) awaitAnswer(s *session) error {
 		r.missed = append(r.missed, fmt.Sprintf("the client would not answer write %s while its fault lasted, so the steps after it did not run", s.writing.Name))
 		return errStalled
 	}
+	return r.errUnanswered(s)
+}
+
+func (r *clientRun) errUnanswered(s *session) error {
+	if r.suite.target.Client.Traits().Browser {
+		return fmt.Errorf("the adapter did not answer write: the promise of window.deadzone.write did not settle within %s", r.patience())
+	}
 	return fmt.Errorf(`the adapter did not answer write: no line of JSON with "re":%d came on its stdout within %s`, s.seq, r.patience())
 }
 

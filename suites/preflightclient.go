@@ -117,7 +117,7 @@ func (r *clientRun) landOnce(w scenarios.Write) (landed, error) {
 	case err != nil:
 		return l, err
 	case l.Answered.IsZero():
-		return l, fmt.Errorf(`the adapter did not answer write: no line of JSON with "re":%d came on its stdout within %s`, s.seq, r.patience())
+		return l, r.errUnanswered(s)
 	case l.attempt.ID == 0:
 		return l, r.explainSilence(l.Write)
 	case l.attempt.Forwarded.IsZero() && len(l.attempt.Writes) > 1:

@@ -46,6 +46,9 @@ func Server(open func(dir string) (http.Handler, error)) suites.Server {
 // or its Config. An end that it leaves out is the reference.
 func Run(t *testing.T, target suites.Target, names ...string) {
 	t.Helper()
+	if target.Client == nil && target.Config.Client.Page != "" {
+		t.Fatal("client.page needs the browser driver: pass the target through browser.WithPage")
+	}
 	target, subjects := complete(target)
 	list, err := scenarios.Select(names...)
 	if len(names) == 0 {
