@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -26,6 +27,7 @@ type clientRun struct {
 	*world
 	calibration calibration
 	timing      adapter.Timing
+	serverLock  time.Duration // how long a server that the steps kill may keep a key locked
 	fake        *fakeserver.Fake
 	proxy       *proxy.Proxy
 
@@ -78,6 +80,9 @@ func (w *world) newClientRun(c calibration) (*clientRun, error) {
 		w.h.Terms.KeyPlace = "the field " + w.cfg.Batch.Key + " of its batch item"
 	} else if !key.None {
 		w.h.Terms.KeyPlace = key.String()
+	}
+	if slices.ContainsFunc(w.plan, func(s scenarios.Step) bool { return s.Kill == scenarios.TheServer }) {
+		r.serverLock = w.cfg.Server.Timing.Lock()
 	}
 	r.assignTracers()
 	return r, r.open()
@@ -239,7 +244,7 @@ func (r *clientRun) quietPeriod() time.Duration {
 func (r *clientRun) patience() time.Duration {
 	const generous = 5
 	// One poll may be spent on a request that shows no progress, such as a second 401.
-	return max(generous*config.Millis(r.timing.RetryMaxMS+r.timing.TimeoutMS), 3*time.Second) +
+	return r.serverLock + max(generous*config.Millis(r.timing.RetryMaxMS+r.timing.TimeoutMS), 3*time.Second) +
 		config.Millis(2*r.timing.PollMS+r.timing.LeaseMS+r.cfg.Server.Timing.SettleMS)
 }
 

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/deadzone/deadzone/scenarios"
@@ -25,6 +26,12 @@ func once(t *trial) {
 			if !a.Forwarded.IsZero() {
 				when = by(a)
 				break
+			}
+		}
+		if first := w.firstSaved(); first != nil {
+			// A reply that is no replay of the first is the surest sign of a second effect.
+			if other := w.find(func(a *attempt) bool { return a.Saved() && !bytes.Equal(a.Server.Body, first.Server.Body) }); other != nil && len(w.twins) == 1 {
+				when = by(other)
 			}
 		}
 		applied := "write " + w.Name + " was applied " + times(w.effects)

@@ -98,7 +98,10 @@ func passCatalog(t *testing.T, binary string) {
 	assert.Len(t, passed, len(catalog), "some scenario was skipped by every correct specimen")
 }
 
-func TestEveryBugIsCaughtByItsScenario(t *testing.T) { catchEveryBug(t, build(t)) }
+func TestEveryBugIsCaughtByItsScenario(t *testing.T) {
+	t.Parallel()
+	catchEveryBug(t, build(t))
+}
 
 func TestCorrectClientsPassTheCatalog(t *testing.T) { passCatalog(t, build(t)) }
 
@@ -115,6 +118,7 @@ func TestEveryScenarioAndRuleHasASpecimen(t *testing.T) {
 
 // Such a client has promised nothing when it is killed, but it cannot claim to be durable.
 func TestAClientThatStaysOnlineAboveItsLevel(t *testing.T) {
+	t.Parallel()
 	online := clients.Correct[slices.IndexFunc(clients.Correct, func(s clients.Specimen) bool { return s.Name == "online" })]
 	online.Config.Client.Level = scenarios.Durable
 	want := map[string]report.Verdict{

@@ -57,6 +57,12 @@ func (c *client) rebase(r *record) {
 	for r.Version != nil && slices.ContainsFunc(c.store.records, func(own *record) bool { return own.Entity == r.Entity && own.Made == *r.Version+1 }) {
 		r.Version = new(*r.Version + 1)
 	}
+	// Those that came after somebody else's cannot be skipped, so they are named.
+	for _, own := range c.store.records {
+		if r.Version != nil && own.Entity == r.Entity && own.Made > *r.Version {
+			r.OwnVersions = append(r.OwnVersions, own.Made)
+		}
+	}
 }
 
 func (c *client) conclude(r *record, a answer) {

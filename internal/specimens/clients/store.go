@@ -26,6 +26,7 @@ type record struct {
 	Entity, Type         string
 	Payload              json.RawMessage
 	Version              *int64
+	OwnVersions          []int64
 	After                []string
 	Delete               bool
 

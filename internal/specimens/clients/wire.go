@@ -74,7 +74,7 @@ func (c *client) fetchToken(ctx context.Context) string {
 func (c *client) body(r record) []byte {
 	body := map[string]any{"entity": r.Entity, "type": r.Type, "payload": r.Payload}
 	if r.Version != nil && !c.has(overwritesConflict) {
-		body["entityVersion"] = r.Version
+		body["entityVersion"], body["ownVersions"] = r.Version, r.OwnVersions
 	}
 	switch {
 	case c.has(emptyRetry) && r.Attempts > 1:
