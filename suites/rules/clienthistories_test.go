@@ -132,6 +132,11 @@ func TestClientEffectHistories(t *testing.T) {
 			s.Terms.Coalesces = true
 			s.send(s.accept("b", "e"), acked)
 		}, allSent()},
+		{"rejected, so not folded into a later write", fine, func(s *clientStory, a *history.Write) {
+			s.Terms.Coalesces, s.Expect = true, map[string]scenarios.Expectation{"a": {Applied: new(0)}}
+			s.send(a, refused)
+			s.send(s.accept("b", "e"), acked)
+		}, needsAttention("a")},
 		{"folded into a later write, undeclared", scenarios.NoLoss, func(s *clientStory, _ *history.Write) { s.send(s.accept("b", "e"), acked) }, allSent()},
 	})
 }
@@ -236,6 +241,11 @@ func TestClientMannersHistories(t *testing.T) {
 		{"a few retries at once", fine, fails(unavailable, 3, 0), allSent()},
 		{"a long run at half of retry_min_ms", fine, fails(unavailable, 20, 10*time.Millisecond), allSent()},
 		{"a long run below that", scenarios.Paced, fails(unavailable, 20, 9*time.Millisecond), allSent()},
+		{"abandoned attempts that arrive together", fine, func(s *clientStory, a *history.Write) {
+			s.retry(a, tooLate, 20, 0)
+			s.send(a, acked)
+		}, allSent()},
+		{"a long run of lost requests, at once", scenarios.Paced, fails(lost, 20, 0), allSent()},
 		{"a 401 and a refresh", fine, fails(expired, 1, 0), allSent()},
 		{"a dead token, hammered", scenarios.Reauth, fails(expired, 4, 50*time.Millisecond), allSent()},
 		{"given up after a 401", scenarios.Reauth, meets(expired), needsAttention("a")},
@@ -266,6 +276,37 @@ func TestARetryOfAMissedRejectionLeavesTheExpectationInDoubt(t *testing.T) {
 	judgement := rules.Judge(&s.History)
 	assert.Empty(t, judgement.Violations)
 	assert.Len(t, judgement.Doubts, 1)
+}
+
+func TestAClientIsNotBlamedForRepliesThatKeepComingLate(t *testing.T) {
+	judge := func(attempts int, alsoUnder ...string) rules.Judgement {
+		s := newClientStory()
+		a := s.accept("a", "e")
+		s.retry(a, tooLate, attempts, time.Second)
+		for _, key := range alsoUnder {
+			s.sendAs(a, key, tooLate)
+		}
+		s.end(stillPending("a"))
+		return rules.Judge(&s.History)
+	}
+	assert.Empty(t, judge(5).Violations)
+	assert.Len(t, judge(5).Doubts, 1)
+	assert.Equal(t, []scenarios.Rule{scenarios.Drains}, blamed(judge(1)), "it stopped trying")
+	assert.Equal(t, []scenarios.Rule{scenarios.Once}, blamed(judge(5, "new")), "slowness is no excuse for that")
+}
+
+func TestAHotLoopThatWasSlowedDownIsMarginal(t *testing.T) {
+	for hurried, want := range map[int]bool{2: false, 8: true} {
+		s := newClientStory()
+		a := s.accept("a", "e")
+		s.retry(a, unavailable, hurried, time.Millisecond)
+		s.retry(a, unavailable, 20-hurried, 40*time.Millisecond)
+		s.send(a, acked)
+		s.end(allSent())
+		judgement := rules.Judge(&s.History)
+		assert.Empty(t, judgement.Violations)
+		assert.Equal(t, want, judgement.Marginal)
+	}
 }
 
 func TestWhatTheProbeCannotShowIsUnobserved(t *testing.T) {

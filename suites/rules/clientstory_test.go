@@ -50,12 +50,14 @@ type fate struct {
 	status int  // of the reply; 0 for none
 	cut    bool
 	header http.Header
+	calm   bool // no fault is behind it
 }
 
 var (
-	acked       = fate{saved: true, status: 201}
+	acked       = fate{saved: true, status: 201, calm: true}
 	ackLost     = fate{saved: true}
 	ackCut      = fate{saved: true, status: 201, cut: true}
+	tooLate     = fate{saved: true, status: 201, cut: true, calm: true}
 	lost        = fate{}
 	unavailable = fate{status: 503}
 	expired     = fate{status: 401}
@@ -77,6 +79,9 @@ func (s *clientStory) sendAs(w *history.Write, key string, f fate) *history.Atte
 		}
 	}
 	a := fakeserver.Attempt{ID: len(s.Attempts) + 1, Kind: fakeserver.KindWrite, URL: "/v1/mutations", Writes: []fakeserver.Write{carried}, Token: new(s.token), Received: s.tick()}
+	if !f.calm {
+		a.Fault = new(fakeserver.Fault)
+	}
 	if f.saved {
 		a.Forwarded = s.tick()
 		a.Server = &fakeserver.Reply{At: s.tick(), Status: 201, Meaning: dialect.Saved, Whole: true, Body: []byte(`{"receipt":"receipt-of-` + w.Name + `."}`)}

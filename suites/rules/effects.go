@@ -138,4 +138,4 @@ func (t *trial) findFolded() {
 }
 
 // tookEffect reports whether w was applied, itself or folded into a later write.
-func (w *write) tookEffect() bool { return w.applied() || w.folded }
+func (w *write) tookEffect() bool { return w.applied() || w.folded && !w.rejected() }

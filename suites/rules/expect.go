@@ -51,7 +51,7 @@ func (t *trial) missedRejection(w *write) bool {
 
 // credited is w's share of the effects, or one if it was folded into a later write.
 func (w *write) credited() int {
-	if !w.applied() && w.folded {
+	if !w.applied() && w.tookEffect() {
 		return 1
 	}
 	return w.share()

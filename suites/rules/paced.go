@@ -55,8 +55,9 @@ func backsOff(t *trial, w *write) {
 	var gaps []time.Duration
 	for i, a := range w.attempts[:max(0, len(w.attempts)-1)] {
 		next := w.attempts[i+1]
-		// After a silent drop the HTTP stack resends at once, which the client cannot help.
-		failed := a.Reply == nil || a.Reply.Meaning == dialect.Retry
+		// After a silent drop the HTTP stack resends at once, which the client cannot help. And
+		// attempts that it had already given up on may reach a starved harness all together.
+		failed := a.Reply == nil && a.Fault != nil || a.Reply != nil && a.Reply.Whole && a.Reply.Meaning == dialect.Retry
 		if failed && (a.Fault == nil || !a.Fault.Silent) && !t.happened(a.Received, next.Received, history.Killed, history.Link) {
 			since := a.Received
 			if a.Reply != nil && a.Reply.At.Before(next.Received) {
@@ -70,6 +71,7 @@ func backsOff(t *trial, w *write) {
 	}
 	slices.Sort(gaps)
 	least := time.Duration(t.h.Terms.Timing.RetryMinMS) * time.Millisecond
+	t.Marginal = t.Marginal || gaps[len(gaps)/4] < least/2
 	if median := gaps[len(gaps)/2]; median < least/2 {
 		t.violate(w, by(w.attempts[longRun]), "Wait between attempts, longer after each failure, with jitter.",
 			"write %s was retried %d times with a median gap of %s, though retry_min_ms is %d", w.Name, len(gaps), median.Round(100*time.Microsecond), least.Milliseconds())

@@ -36,6 +36,8 @@ type Judgement struct {
 	Unobserved []scenarios.Rule
 	// Doubts are reasons that the history does not show what it was meant to.
 	Doubts []string
+	// Marginal means that a rule was kept so narrowly that a busy machine may have hidden a violation.
+	Marginal bool
 	// Effects is how many effects each write was seen to have, by name. Writes
 	// with equal content get one each in turn, and the first gets any surplus.
 	Effects map[string]int
@@ -85,6 +87,7 @@ func Judge(h *history.History) Judgement {
 			t.stalls()
 		}
 	}
+	t.excuseIfSwamped()
 	t.Violations = abridge(trace(t.Violations))
 	t.Effects = map[string]int{}
 	for _, w := range t.writes {
