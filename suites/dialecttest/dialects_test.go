@@ -91,6 +91,7 @@ func TestBatches(t *testing.T) {
 		"item keys, server ignores":    {config: batched.config, backend: &server{decode: batched.decode, forgets: true}, client: itemKeys, run: queued, breaks: scenarios.Once},
 		"item keys, never dequeues":    {config: batched.config, serverConfig: standIn, client: with(itemKeys, func(c *client) { c.keepsSent = true }), run: "clean", breaks: scenarios.Drains},
 		"a reply for each item":        {config: batched.config, serverConfig: `stand_in: {body: '{"results":[{{items}}]}', item: '{"id":"{{item.id}}","receipt":"{{receipt}}"}'}`, client: with(itemKeys, needsResults), run: queued + " receipt-private"},
+		"items refused in a 200":       {config: batched.config + itemErrors, serverConfig: standIn, client: with(itemKeys, readsItemErrors), run: "reject-then-accept poison-write"},
 		"item errors go unread":        {config: batched.config + itemErrors, serverConfig: standIn, client: itemKeys, run: "reject-then-accept", breaks: scenarios.NoLoss},
 		"request key":                  {config: "batch: {items: $}", serverConfig: standIn, client: list, run: all},
 		"request key, regroups":        {config: "batch: {items: $}", serverConfig: standIn, client: regrouping, run: queued, breaks: scenarios.Once},
@@ -177,6 +178,7 @@ func TestProbes(t *testing.T) {
 		"late, and declared":         {backend: late, serverConfig: "timing: {settle_ms: 2500}", client: good, run: "clean"},
 		"late":                       {backend: late, client: good, run: "clean", setUp: "still appearing"},
 		"without the tracer":         {backend: showing(func([]item) []item { return nil }), client: good, run: "clean", setUp: "make the probe list"},
+		"one page of several":        {backend: showing(func(e []item) []item { return append(e[:3], item{note: `"has_more": true`}) }), client: good, run: "clean", setUp: "one page"},
 		"unevenly":                   {backend: showing(func(e []item) []item { return append(e, e[0]) }), client: good, run: "clean", setUp: "equally often"},
 		"the last of all, shared":    {backend: showing(func(e []item) []item { return e[len(e)-1:] }), client: good, run: "clean", setUp: "--parallel 1"},
 	})
