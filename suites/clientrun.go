@@ -62,11 +62,13 @@ const MaxAttempts = 50_000
 
 func (w *world) newClientRun(c calibration) (*clientRun, error) {
 	start := w.scenario.Start
+	// Timing that a starved machine could not keep is no use a second time.
+	slower := 1 + 2*w.reruns
 	advice := adapter.Timing{
-		RetryMinMS: cmp.Or(start.RetryMS, 20),
+		RetryMinMS: cmp.Or(start.RetryMS, 20*slower),
 		RetryMaxMS: cmp.Or(start.RetryMS, 200),
 		// A server that is simply slow must not make a correct client time out.
-		TimeoutMS: max(cmp.Or(start.TimeoutMS, 500), w.suite.target.Client.Traits().TimeoutMS, int(4*c.latency.Milliseconds())),
+		TimeoutMS: max(cmp.Or(start.TimeoutMS, 500)*slower, w.suite.target.Client.Traits().TimeoutMS, int(4*c.latency.Milliseconds())),
 	}
 	r := &clientRun{
 		world: w, calibration: c, timing: w.cfg.Client.Timing.Over(advice), user: scenarios.Ana,

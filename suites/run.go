@@ -65,6 +65,7 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 		return result, nil, ""
 	}
 	defer w.close()
+	w.reruns = len(result.Notes)
 	lostBefore := s.starvation.total()
 	missed, err := w.play(*s.calibrations[scenario.Subject])
 	h := w.snapshot()
@@ -100,7 +101,7 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 
 	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
 	certain := slices.ContainsFunc(judgement.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
-	if result.Verdict == report.Pass && !faultMayBeUnfelt(h) || certain || err != nil {
+	if result.Verdict == report.Pass && !judgement.Marginal && !faultMayBeUnfelt(h) || certain || err != nil {
 		return result, h, ""
 	}
 	return result, h, starvationIn(h, s.starvation.total()-lostBefore)

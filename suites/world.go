@@ -30,6 +30,7 @@ type world struct {
 	scenario *scenarios.Scenario
 	plan     []scenarios.Step
 	seed     int64
+	reruns   int // how many runs before this one were starved
 	chance   *mathrand.Rand
 	// ctx ends when the run is interrupted, over, or broken; its cause says which.
 	ctx   context.Context
