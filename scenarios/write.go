@@ -21,8 +21,10 @@ func (s *Scenario) Marshal() []byte {
 		case "steps":
 			writeSteps(&out, "", s.Steps)
 		case "expect":
-			out.WriteString("expect:\n")
-			for _, want := range entries(e.value) {
+			for i, want := range entries(e.value) {
+				if i == 0 {
+					out.WriteString("expect:\n")
+				}
 				fmt.Fprintf(&out, "  %s\n", want)
 			}
 		case "about":

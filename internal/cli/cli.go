@@ -35,6 +35,7 @@ func Main(args []string) int {
 		runCommand(),
 		listCommand(),
 		initCommand(),
+		exploreCommand(),
 		reportCommand(),
 		certifyCommand(),
 		adapterCommand(),

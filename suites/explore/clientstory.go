@@ -22,6 +22,7 @@ type clientStory struct {
 
 func tellClientStory(base *story, gentle bool, timeout time.Duration) {
 	s := &clientStory{story: base, gentle: gentle, timeout: timeout, chains: map[string][]fakeserver.Fault{}}
+	s.Expect = map[string]scenarios.Expectation{}
 	if s.sometimes(fullQueue) && s.oneIn(3) {
 		s.overflow()
 		return
@@ -36,7 +37,7 @@ func tellClientStory(base *story, gentle bool, timeout time.Duration) {
 	if !s.has(longRun) && s.oneIn(3) {
 		s.Start.RetryMS = 300
 	}
-	for range s.between(1, 2) + s.chance.IntN(4)/3 {
+	for range pick(base, []int{1, 1, 1, 1, 2, 2, 3}) {
 		s.episode()
 	}
 }
@@ -127,7 +128,7 @@ func (s *clientStory) writes() {
 	}
 	if !s.bulk && s.sometimes(manyWrites) {
 		s.bulk = true
-		s.add(scenarios.Step{Write: &scenarios.Write{Name: bulkName, Count: s.between(5, 30), Entities: s.between(1, 5)}})
+		s.add(scenarios.Step{Write: &scenarios.Write{Name: bulkName, Count: s.between(4, 20), Entities: s.between(1, 5)}})
 	}
 }
 

@@ -143,6 +143,26 @@ func within[T any](find func(*scenarios.Scenario) *T, changes ...func(*T)) (edit
 	return edits
 }
 
+// steadier lists scenarios that may make certain what s shows by luck: each gives
+// one write time to leave, or holds it, before the next trouble strikes.
+func steadier(s *scenarios.Scenario) (list []*scenarios.Scenario) {
+	insert := func(at int, steps ...scenarios.Step) edit {
+		return func(s *scenarios.Scenario) { s.Steps = slices.Insert(s.Steps, at, steps...) }
+	}
+	for i, step := range s.Steps {
+		if step.Write == nil {
+			continue
+		}
+		name := step.Write.Name
+		next := i + 1 + max(0, slices.IndexFunc(s.Steps[i+1:], func(s scenarios.Step) bool { return s.Fault == nil && (s.Write != nil || troubleOfStep(s) != "") }))
+		list = append(list, edited(s, insert(next, waitUntil(scenarios.Answered, name, 0), scenarios.Step{Pause: aMoment})))
+		for _, hold := range []fakeserver.Action{fakeserver.DoHold, fakeserver.DoHoldReply} {
+			list = append(list, edited(s, insert(next, waitUntil(scenarios.Held, name, 0)), insert(0, scenarios.Step{Fault: &fakeserver.Fault{Write: name, Do: hold}})))
+		}
+	}
+	return list
+}
+
 // substitutes lists the steps that could stand in a step's place, plainest first.
 func substitutes(step scenarios.Step) (steps []scenarios.Step) {
 	switch {

@@ -9,6 +9,9 @@ import (
 // makeFair takes out the steps that make no sense where they are, or that a
 // correct program could be blamed for, and sets the level. Whatever is generated
 // or shrunk passes through it, so the harness's promises are kept in one place.
+//
+// No rule asks a client to accept a write during an outage, so unless Expect is
+// nil, it is made to ask that.
 func makeFair(s *scenarios.Scenario) {
 	for before := -1; before != len(s.Steps); {
 		before = len(s.Steps)
@@ -17,6 +20,9 @@ func makeFair(s *scenarios.Scenario) {
 		} else {
 			walk := newClientWalk(s)
 			s.Steps = keep(keep(s.Steps, walk.allows), walk.canFire)
+			if s.Expect != nil {
+				s.Expect = walk.queued
+			}
 		}
 	}
 	if slices.ContainsFunc(s.Steps, func(step scenarios.Step) bool { return step.Toxic != nil }) {

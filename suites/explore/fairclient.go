@@ -24,6 +24,7 @@ type clientWalk struct {
 	faults   map[string][]fakeserver.Fault
 	writes   map[string]*walkedWrite
 	entities map[string]*walkedEntity
+	queued   map[string]scenarios.Expectation
 }
 
 type walkedWrite struct {
@@ -47,6 +48,7 @@ func newClientWalk(s *scenarios.Scenario) *clientWalk {
 	w := &clientWalk{
 		processes: newProcesses(scenarios.Client), user: scenarios.Ana, capped: s.Start.CapBytes > 0,
 		faults: map[string][]fakeserver.Fault{}, writes: map[string]*walkedWrite{}, entities: map[string]*walkedEntity{},
+		queued: map[string]scenarios.Expectation{},
 	}
 	for _, step := range s.Steps {
 		w.clockJumps = w.clockJumps || step.Clock != nil
@@ -158,6 +160,9 @@ func (w *clientWalk) write(step scenarios.Write) bool {
 	}
 	if w.outage != "" {
 		write.outage, w.queuedInCut = w.outages, !write.stuck
+	}
+	if w.outage != "" && !write.stuck && step.Count == 0 {
+		w.queued[step.Name] = scenarios.Expectation{Queued: true}
 	}
 	write.refused = write.refused || e.edited
 	w.writes[step.Name], e.writes = write, append(e.writes, write)

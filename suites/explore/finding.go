@@ -58,7 +58,7 @@ type finding struct {
 func (f *finding) describe() {
 	troubles := words(troublesIn(f.scenario))
 	if len(troubles) == 0 {
-		troubles = []string{"no-trouble"}
+		troubles = []string{"plain-writes"}
 	}
 	const mostInName = 4
 	f.scenario = new(*f.scenario)

@@ -65,7 +65,7 @@ func (g *generator) next() *scenarios.Scenario {
 		for range candidates {
 			s := g.tell()
 			// Long scenarios hold more combinations, but cost more to run and to shrink.
-			if score := g.made.novelty(troublesIn(s)) / float64(len(s.Steps)+4); score > bestScore {
+			if score := g.made.novelty(troublesIn(s)) / float64(len(s.Steps)+1); score > bestScore {
 				best, bestScore = s, score
 			}
 		}

@@ -24,7 +24,7 @@ func tellServerStory(base *story) {
 	if s.has(replica) {
 		s.add(scenarios.Step{Launch: scenarios.Replica})
 	}
-	for n := range s.between(2, 8) {
+	for n := range s.between(2, 6) {
 		if n > 0 && s.oneIn(3) {
 			s.upset()
 		}
@@ -75,7 +75,7 @@ func (s *serverStory) upset() {
 	case manyWrites:
 		if !s.bulk {
 			s.bulk = true
-			s.add(scenarios.Step{Send: &scenarios.Send{Write: bulkName, Count: s.between(5, 40)}})
+			s.add(scenarios.Step{Send: &scenarios.Send{Write: bulkName, Count: s.between(5, 30)}})
 		}
 	case notification:
 		s.add(waitUntil(scenarios.Concluded, pick(s.story, s.names), 0))

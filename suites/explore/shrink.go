@@ -57,13 +57,21 @@ var (
 
 // shrink also returns in how many of its trials the result failed.
 func (k shrinker) shrink(f failure) (failure, int) {
+	if k.symptom.rule != scenarios.Expect {
+		f.scenario = edited(f.scenario, func(s *scenarios.Scenario) { s.Expect = nil })
+	}
 	small, n := k.measure(k.reduce(f, hopeful))
 	if n == trials {
 		return small, n
 	}
 	// Either a step that made it certain has gone, or it is a race.
-	if _, original := k.measure(f); original == trials {
-		return k.measure(k.reduce(f, steady))
+	if certain := k.first(append(steadier(small.scenario), f.scenario), steady); certain.scenario != nil {
+		if small, n := k.measure(k.reduce(certain, steady)); n == trials {
+			return small, n
+		}
+		if certain, n := k.measure(certain); n == trials {
+			return certain, n
+		}
 	}
 	small, n = k.measure(k.reduce(small, racy))
 	if n < trials && k.symptom.subject == scenarios.Server {
@@ -102,6 +110,26 @@ func (k shrinker) meets(s *scenarios.Scenario, want standard) failure {
 		return f
 	}
 	return failure{}
+}
+
+// first gives the earliest of the scenarios that meets the standard. One run of each rules most of them out.
+func (k shrinker) first(list []*scenarios.Scenario, want standard) failure {
+	for i, f := range together(len(list), func(i int) failure { return k.meets(list[i], screening(want)) }) {
+		if f.scenario != nil && want != racy {
+			f = k.meets(list[i], want)
+		}
+		if f.scenario != nil {
+			return f
+		}
+	}
+	return failure{}
+}
+
+func screening(want standard) standard {
+	if want == racy {
+		return racy
+	}
+	return standard{1, 1}
 }
 
 func together[T any](n int, do func(int) T) []T {
@@ -151,12 +179,8 @@ func (k shrinker) round(s *scenarios.Scenario, edits []edit, want standard, trie
 			candidates = append(candidates, c)
 		}
 	}
-	screening := want
-	if want != racy {
-		screening = standard{1, 1}
-	}
 	var good []candidate
-	for i, f := range together(len(candidates), func(i int) failure { return k.meets(candidates[i].Scenario, screening) }) {
+	for i, f := range together(len(candidates), func(i int) failure { return k.meets(candidates[i].Scenario, screening(want)) }) {
 		if f.scenario != nil {
 			good = append(good, candidates[i])
 			delete(tried, candidates[i].text)
@@ -218,7 +242,7 @@ func (k shrinker) generalize(f failure) (pattern, failure) {
 			return true
 		}
 		s := apply(swaps[i])
-		return slices.Contains(troublesIn(s), other) && k.meets(s, standard{1, 1}).scenario != nil
+		return slices.Contains(troublesIn(s), other) && k.first([]*scenarios.Scenario{s}, hopeful).scenario != nil
 	})
 
 	p := patternOf(f.scenario)

@@ -1,0 +1,5 @@
+package cli
+
+import "testing"
+
+func TestExplore(t *testing.T) { scripts(t, "testdata/explore") }

@@ -1,0 +1,148 @@
+package explore
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/report"
+)
+
+func notes(r report.Result) string { return strings.Join(r.Notes, "\n") }
+
+func lostAckThenKill(s *scenarios.Scenario, _ int64) scenarios.Rule {
+	return breaking(scenarios.Once, inOrder(s, "drop-reply", killClient) || inOrder(s, "cut-reply", killClient))
+}
+
+func TestAFailureIsShrunkSavedAndReportedOnce(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "found")
+	r, progress := search(t, config.Config{}, Options{Out: out}, lostAckThenKill)
+	found := onlyFinding(t, r)
+	assert.Equal(t, 1, r.ExitStatus())
+	assert.Greater(t, progress.Failed, 5)
+	assert.Contains(t, notes(found), "In place of drop-reply, it also fails with cut-reply.")
+
+	text, err := os.ReadFile(filepath.Join(out, found.Scenario+".yaml"))
+	require.NoError(t, err)
+	assert.Equal(t, `# Found by deadzone explore. It reproduced in 10 of 10 runs.
+name: once-after-drop-reply-kill-client
+about: With drop-reply and kill-client, the client broke once.
+subject: client
+level: durable
+steps:
+  - fault: {write: a, do: drop-reply}
+  - write: a
+  - kill: client
+`, string(text))
+}
+
+func TestTwoBugsUnderOneRuleAreToldApart(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+		return breaking(scenarios.Drains, inOrder(s, "408") || inOrder(s, clockJump))
+	})
+	var names []string
+	for _, found := range findings(r) {
+		names = append(names, found.Scenario)
+	}
+	assert.ElementsMatch(t, []string{"drains-after-408", "drains-after-clock-jump"}, names)
+}
+
+func TestASavedFileIsNeverReplaced(t *testing.T) {
+	out := t.TempDir()
+	mine := filepath.Join(out, "once-after-drop-reply-kill-client.yaml")
+	require.NoError(t, os.WriteFile(mine, []byte("steps: [{write: mine}]"), 0o666))
+	for range 2 {
+		r, _ := search(t, config.Config{}, Options{Out: out}, lostAckThenKill)
+		assert.Equal(t, "once-after-drop-reply-kill-client-2", onlyFinding(t, r).Scenario)
+	}
+	list, err := scenarios.Select(out)
+	require.NoError(t, err)
+	require.Len(t, list, 2)
+	assert.Equal(t, "mine", list[1].Steps[0].Write.Name)
+}
+
+func TestAFailureThatCannotBeSavedIsWrittenOut(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(file, nil, 0o666))
+	r, _ := search(t, config.Config{}, Options{Out: file}, lostAckThenKill)
+	assert.Regexp(t, `(?s)could not be saved.*- kill: client`, notes(onlyFinding(t, r)))
+}
+
+func TestARaceSaysHowOftenItReproduced(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
+		return breaking(scenarios.NoLoss, inOrder(s, reset) && seed%4 == 0)
+	})
+	found := onlyFinding(t, r)
+	assert.True(t, found.Race)
+	assert.Contains(t, notes(found), "to 2. It reproduced in 3 of 10 runs.")
+}
+
+func TestAWaitThatMakesAFailureCertainStays(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
+		waits := slices.ContainsFunc(s.Steps, func(step scenarios.Step) bool { return step.Wait != nil })
+		return breaking(scenarios.NoLoss, inOrder(s, reset) && (waits || seed < 8))
+	})
+	assert.Regexp(t, `(?s)to 3\. It reproduced in 10 of 10 runs.*- wait:`, notes(onlyFinding(t, r)))
+}
+
+func TestAServersRaceIsGivenRounds(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{Subjects: []scenarios.Subject{scenarios.Server}}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
+		return breaking(scenarios.Once, slices.Contains(troublesIn(s), burst) && (seed%5 == 0 || s.Steps[0].Repeat != nil))
+	})
+	assert.Regexp(t, `(?s)10 of 10.*times: 10.*burst: \[\{?(write: )?a#`, notes(onlyFinding(t, r)))
+}
+
+func TestARunThatCannotBeJudgedIsShrunkToo(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{}, func(s *scenarios.Scenario, _ int64) scenarios.Rule { return breaking(unjudged, inOrder(s, "portal")) })
+	assert.Equal(t, "error-after-portal", onlyFinding(t, r).Scenario)
+	assert.Equal(t, 2, r.ExitStatus())
+}
+
+func TestKnownFailures(t *testing.T) {
+	lostAck := func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+		return breaking(scenarios.Once, inOrder(s, "drop-reply"))
+	}
+	for _, c := range []struct {
+		name   string
+		rule   scenarios.Rule
+		breaks func(*scenarios.Scenario, int64) scenarios.Rule
+		status int
+	}{
+		{"lost-ack", scenarios.Once, lostAck, 0},
+		{"once-after-drop-reply-kill-client", scenarios.Once, lostAckThenKill, 0},
+		{"lost-ack", scenarios.Honest, lostAck, 1},
+		{"lost-ack", scenarios.Once, lostAckThenKill, 1},
+		{"kill-after-commit", scenarios.Once, lostAck, 1},
+	} {
+		r, _ := search(t, config.Config{KnownFailures: map[string]map[scenarios.Rule]string{c.name: {c.rule: "not yet"}}}, Options{Runs: 150}, c.breaks)
+		assert.Equal(t, c.status == 0, onlyFinding(t, r).Known(), c.name)
+		assert.Equal(t, c.status, r.ExitStatus(), c.name)
+	}
+}
+
+func TestFailFastStopsTheSearch(t *testing.T) {
+	r, progress := search(t, config.Config{}, Options{Runs: 1_000_000, FailFast: true, Parallel: 1}, lostAckThenKill)
+	assert.Equal(t, 1, r.ExitStatus())
+	assert.Equal(t, 1, progress.Failed)
+}
+
+func TestAnInterruptedSearchKeepsWhatItFound(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	target, engine := newModel(t, config.Config{}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
+		if seed > 0 { // shrinking has begun
+			interrupt()
+		}
+		return lostAckThenKill(s, seed)
+	})
+	r := New(target, Options{Subjects: []scenarios.Subject{scenarios.Client}, Out: t.TempDir()}).Run(ctx, engine)
+	assert.Regexp(t, `(?s)interrupted before it was fully shrunk.*Saved as`, notes(onlyFinding(t, r)))
+}
