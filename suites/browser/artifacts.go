@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -85,5 +86,21 @@ func zipDir(path, dir string) error {
 		return err
 	}
 	archive := zip.NewWriter(file)
-	return errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close())
+	files := os.DirFS(dir)
+	// Not AddFS, since Playwright cannot unpack an entry that is a folder.
+	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		packed, err := archive.Create(name)
+		if err == nil {
+			_, err = packed.Write(content)
+		}
+		return err
+	})
+	return errors.Join(err, archive.Close(), file.Close())
 }

@@ -103,10 +103,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 				fmt.Fprint(w, `<!doctype html><script>deadzone = { start: () => fetch("started").then(() => new Promise(() => {})) }</script>`)
 			}))
 			defer site.Close()
-			// The test's own folder has too long a name for Chromium's socket.
-			temp, err := os.MkdirTemp("", "dz")
-			require.NoError(t, err)
-			defer os.RemoveAll(temp)
+			temp := t.TempDir() // too long a path for Chromium's socket
 
 			cmd := deadzone(t, t.TempDir(), "clean", "--page", site.URL)
 			cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), "TMPDIR="+temp), &syscall.SysProcAttr{Setpgid: true}

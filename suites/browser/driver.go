@@ -71,9 +71,8 @@ func (d *driver) launch(profile string, syncTries int) (*process, error) {
 		name, value, _ := strings.Cut(entry, "=")
 		env[name] = value
 	}
-	env["DEADZONE_PID_FILE"], env["DEADZONE_EXECUTABLE"] = pidFile, d.executable
-	// A killed browser leaves its temporary files, and a crashed page a report.
-	env["TMPDIR"], env["BREAKPAD_DUMP_LOCATION"] = d.scratch.dir, dir
+	env["DEADZONE_BROWSER_DIR"], env["DEADZONE_EXECUTABLE"] = dir, d.executable
+	env["BREAKPAD_DUMP_LOCATION"] = dir // or a crashed page leaves a report in the user's home
 	var args []string
 	if d.isChromium() {
 		args = chromiumArgs(d.hosts, syncTries)

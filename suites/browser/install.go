@@ -36,7 +36,7 @@ func findExecutable(settings config.Browser, dir string) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s names no browser: %w", setting, err)
 		}
-		return path, nil
+		return filepath.Abs(path)
 	}
 	for _, name := range chromiumNames {
 		if path, err := exec.LookPath(name); err == nil && settings.Engine == chromium {

@@ -45,11 +45,22 @@ globalThis.deadzoneDriver ??= (() => {
   // Left to the browser, a page would read as offline while it is on a machine that has only loopback,
   // and as online while it loads for an offline launch.
   let heardOffline;
+  let onlyLoopback;
   function ownOnlineSignal() {
+    onlyLoopback = !navigator.onLine;
     heardOffline = settings.offline;
     Object.defineProperty(Navigator.prototype, "onLine", { get: () => !heardOffline });
     for (const type of ["online", "offline"]) {
       addEventListener(type, (event) => event.isTrusted && event.stopImmediatePropagation(), { capture: true });
+    }
+  }
+
+  /** A sync that can never fire must not be taken for a queue that does not drain. */
+  async function requireNetworkForSync() {
+    for (const registration of (await navigator.serviceWorker?.getRegistrations()) ?? []) {
+      if ((await registration.sync?.getTags())?.length > 0) {
+        throw new Error("Background Sync waits for a network, and this machine has no interface but loopback");
+      }
     }
   }
 
@@ -99,6 +110,7 @@ globalThis.deadzoneDriver ??= (() => {
       if (typeof window.deadzone?.[request.op] !== "function") {
         throw new Error(`window.deadzone.${request.op} is not a function`);
       }
+      if (onlyLoopback && request.op === "status") await requireNetworkForSync();
       let reply;
       try {
         reply = await window.deadzone[request.op](request);

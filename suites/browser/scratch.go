@@ -11,8 +11,9 @@ import (
 
 // Playwright starts these in place of the real programs, since it neither gives
 // their ids nor takes an environment for its driver. Each browser leads a process group.
+// Its temporary folder is relative because Chromium puts a socket there, whose path has a limit.
 var wrappers = map[string]string{
-	browserWrapper: `echo $$ >"$DEADZONE_PID_FILE" && exec "$DEADZONE_EXECUTABLE" "$@"`,
+	browserWrapper: `cd "$DEADZONE_BROWSER_DIR" && export TMPDIR=. && echo $$ >pid && exec "$DEADZONE_EXECUTABLE" "$@"`,
 	nodeWrapper:    `export TMPDIR="${0%/*}" && echo $$ >"$TMPDIR/driver" && exec "$TMPDIR/node" "$@"`,
 }
 
@@ -39,8 +40,11 @@ type scratch struct {
 
 func newScratch() (_ *scratch, err error) {
 	s := new(scratch)
-	// The name is short because Chromium puts a socket under it, whose path has a limit.
-	if s.dir, err = os.MkdirTemp("", "deadzone-"); err != nil {
+	temp, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	if s.dir, err = os.MkdirTemp(temp, "deadzone-browser-"); err != nil {
 		return nil, err
 	}
 	s.janitor = exec.Command("/bin/sh", "-c", janitor, "deadzone", s.dir)
