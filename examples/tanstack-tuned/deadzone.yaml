@@ -1,0 +1,3 @@
+client:
+  page: dist
+  level: durable
