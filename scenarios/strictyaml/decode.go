@@ -224,7 +224,9 @@ func (d *decoder) dictionary(entries []entry, v reflect.Value) error {
 		if err := setScalar(e.at, e.name, key, "this name"); err != nil {
 			return err
 		}
-		if err := d.value(e.value, value, e.name); err != nil {
+		// With its colon forgotten, a header's name holds its value, which may be a credential.
+		name, _, _ := strings.Cut(e.name, " ")
+		if err := d.value(e.value, value, name); err != nil {
 			return err
 		}
 		v.SetMapIndex(key, value)

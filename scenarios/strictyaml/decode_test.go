@@ -107,6 +107,11 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 	}
 }
 
+func TestAForgottenColonDoesNotPrintACredential(t *testing.T) {
+	var headers map[string]string
+	assert.EqualError(t, Decode("h.yaml", []byte("Authorization Bearer s3cret:"), &headers), "h.yaml:1:30: Authorization has no value")
+}
+
 func TestAliasesCannotBlowUp(t *testing.T) {
 	text := "extra:\n  l0: &l0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for level := 1; level < 12; level++ {
