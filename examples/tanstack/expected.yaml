@@ -24,7 +24,7 @@ failures:
     sometimes: true
     cause: "`mutate` does not wait for the persister, which saves at most once a second (`throttleTime`). The save that a new mutation sets off comes before it is paused, so it reaches the store a second later."
   kill-after-accept: *throttle
-  entity-order: &scope
+  entity-order:
     rule: order
     design: true
     cause: Mutations with no `scope` run side by side (`MutationCache.canRun`), so a retry lands after later writes.
@@ -38,6 +38,11 @@ failures:
     sometimes: true
     cause: Mutations with no `scope` run side by side (`MutationCache.canRun`), so a retry lands after later writes.
   backlog: *race
+  retry-after-date:
+    rule: paced
+    design: true
+    sometimes: true
+    cause: It knows nothing of HTTP, and waits `retryDelay`, a second at first, whatever `Retry-After` says.
   long-outage:
     rule: drains
     design: true
