@@ -133,3 +133,16 @@ func TestNothingIsLeftBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestFlagsThatWouldBeIgnoredAreRefused(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "stray.yaml"), []byte("client: {browser: {engine: firefox}}"), 0o600))
+	for want, args := range map[string][]string{
+		"it needs --page or client.page": {"--headed"},
+		"--page is empty":                {"--page", ""},
+		"[client page] were all set":     {"--page", ".", "--client", "true"},
+		"neither client.page nor --page": {"--config", "stray.yaml"},
+	} {
+		assert.Contains(t, exits(t, 2, deadzone(t, dir, args...)), want)
+	}
+}
