@@ -12,13 +12,20 @@ import (
 	"github.com/deadzone/deadzone/suites/rules"
 )
 
+const heartbeatGrace = 50 * time.Millisecond
+
 // await waits until check is done, and reports false if the queue gets stuck
 // first. check runs after each recorded change, and again after the time that
 // it returns, if that is positive.
 func (r *clientRun) await(check func() (done bool, again time.Duration, err error)) (bool, error) {
 	for {
-		// Read before the check, so that the check has the last word.
+		// After a freeze of the whole machine, the heartbeat needs a moment to say how much time was lost.
 		left := r.untilStuck()
+		if left <= 0 {
+			_ = r.sleep(heartbeatGrace) // an ended context is reported below
+			left = r.untilStuck()
+		}
+		// The check comes after that, so that it has the last word.
 		done, again, err := check()
 		if err = cmp.Or(err, context.Cause(r.ctx)); done || err != nil || left <= 0 && r.untilStuck() <= 0 {
 			return done, err

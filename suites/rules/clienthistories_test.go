@@ -196,6 +196,10 @@ func TestClientStatusHistories(t *testing.T) {
 			s.relaunch()
 			s.send(a, refused)
 		}, needsAttention("a")},
+		{"a rejection of a request that outlived its sender, retried", fine, func(s *clientStory, a *history.Write) {
+			s.relaunch()
+			meets(refused, refused)(s, a)
+		}, needsAttention("a")},
 		{"a rejection that was shown, retried after a kill", scenarios.Final, func(s *clientStory, a *history.Write) {
 			s.send(a, refused)
 			s.shows(needsAttention("a"))

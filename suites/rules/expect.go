@@ -17,7 +17,7 @@ func expect(t *trial) {
 	queues := slices.ContainsFunc(patterns, func(pattern string) bool { return t.h.Expect[pattern].Queued })
 	for _, w := range t.writes {
 		if queues && w.Blocked {
-			t.violate(w, seen(w.Made), remedyQueue, "write %s was not accepted while the network was down", w.Name)
+			t.violate(w, seen(w.Made).timed(), remedyQueue, "write %s was not accepted while the network was down", w.Name)
 			continue
 		}
 		for _, pattern := range patterns {

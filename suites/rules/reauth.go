@@ -48,7 +48,7 @@ func hammers(t *trial, w *write, allowed int) {
 			continue
 		}
 		if tries[*a.Token]++; tries[*a.Token] > allowed {
-			t.violate(w, by(a), remedy, "write %s was sent %d times with a token that had already earned a 401", w.Name, allowed)
+			t.violate(w, by(a).timed(), remedy, "write %s was sent %d times with a token that had already earned a 401", w.Name, allowed)
 			return
 		}
 	}

@@ -134,5 +134,22 @@ func (t *trial) heard(a *history.Attempt, next time.Time) bool {
 	timeout := time.Duration(t.h.Terms.Timing.TimeoutMS) * time.Millisecond
 	return a.Reply != nil && a.Reply.Whole && a.Reply.At.Before(next) &&
 		a.Reply.At.Sub(a.Received) < timeout*4/5 &&
-		!t.happened(a.Received, next, history.Killed, history.Frozen, history.Thawed, history.Link)
+		!t.happened(a.Received, next, history.Killed, history.Frozen, history.Thawed, history.Link) &&
+		!t.mayBeOrphan(a, timeout*4/5)
+}
+
+// mayBeOrphan reports whether a may have left just before the client lost its
+// connections. It can still arrive, and is then answered to nobody.
+func (t *trial) mayBeOrphan(a *history.Attempt, underWay time.Duration) bool {
+	return slices.ContainsFunc(t.h.Events, func(e history.Event) bool {
+		broke := e.Kind == history.Link && slices.Contains([]scenarios.Network{scenarios.Offline, scenarios.Cut, scenarios.Reset}, scenarios.Network(e.Detail))
+		stopped := (e.Kind == history.Killed || e.Kind == history.Frozen) && e.Process != scenarios.TheServer
+		if !broke && !stopped || e.At.After(a.Received) || a.Received.Sub(e.At) > underWay {
+			return false
+		}
+		// It cannot have left before its write was made.
+		return slices.ContainsFunc(t.h.Writes, func(w *history.Write) bool {
+			return w.Made.Before(e.At) && (len(a.Writes) == 0 || a.Writes[0].Tracer == w.Tracer)
+		})
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 	"net/http"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -127,6 +128,9 @@ func (c *client) launch(ctx context.Context, req adapter.Request) (err error) {
 		c.rekey(c.store.in(pending)...)
 	}
 	c.paused = c.has(neverSends) || c.has(firstResumeBlocks) && !c.online && len(c.store.in(pending)) > 0
+	if _, err := os.Stat(c.pauseFile()); err == nil {
+		c.paused = true
+	}
 	ctx, c.stop = context.WithCancel(ctx)
 	c.running.Go(func() { c.drain(ctx) })
 	return nil

@@ -32,7 +32,9 @@ func build(t *testing.T) string {
 // run runs scenarios against a specimen that is a real process, and the reference server.
 func run(t *testing.T, binary string, s clients.Specimen, list []*scenarios.Scenario) []report.Result {
 	client := suites.CommandClient(suites.Command{Name: s.Name, Argv: []string{binary, s.Name}})
-	suite := suites.Open(t.Context(), refends.WithServer(suites.Target{Config: s.Config, Client: client}, ""), list, suites.Options{})
+	// Under the race detector, a whole catalog of servers at once would swamp this process.
+	options := suites.Options{Parallel: 12}
+	suite := suites.Open(t.Context(), refends.WithServer(suites.Target{Config: s.Config, Client: client}, ""), list, options)
 	defer suite.Close()
 	r, err := suite.RunAll(t.Context(), list, rand.Int64N(1_000_000))
 	require.NoError(t, err)
@@ -61,7 +63,7 @@ func sideBySide(t *testing.T, specimens []clients.Specimen, atOnce int, test fun
 }
 
 func catchEveryBug(t *testing.T, binary string) {
-	sideBySide(t, clients.Buggy, 24, func(t *testing.T, s clients.Specimen) {
+	sideBySide(t, clients.Buggy, 16, func(t *testing.T, s clients.Specimen) {
 		list, err := scenarios.Select(s.Scenario)
 		require.NoError(t, err)
 		result := run(t, binary, s, list)[0]

@@ -60,6 +60,10 @@ func (c *client) dispatch(ctx context.Context) time.Duration {
 	if c.has(failedGoesLast) {
 		slices.SortStableFunc(queue, func(a, b *record) int { return a.Attempts - b.Attempts })
 	}
+	if c.has(recoveredGoesLast) {
+		recovered := func(r *record) bool { return r.Attempts > 0 && !c.failedHere[r.ID] && !c.sending[r.ID] }
+		queue = slices.Concat(slices.DeleteFunc(slices.Clone(queue), recovered), slices.DeleteFunc(queue, func(r *record) bool { return !recovered(r) }))
+	}
 	wait, width := never, 1
 	if c.has(lanes) {
 		width = mostLanes

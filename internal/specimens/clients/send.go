@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -78,7 +80,7 @@ func (c *client) conclude(r *record, a answer) {
 		r.State, r.Made, c.lastReceipt = gone, a.Version, a.Receipt
 	case m == rejected && c.has(dropsRejection), m == conflicted && c.has(dropsConflict), m == unauthorized && c.has(dropsOn401):
 		r.State = gone
-	case m == rejected, m == conflicted:
+	case m == rejected, m == conflicted, m == unauthorized && c.has(recoveryFailsOn401) && r.Attempts > 1 && !c.failedHere[r.ID]:
 		r.State, r.Conflicts = attention, a.conflicts(r.Label, c.has(hidesOwnValue))
 	case m == retry && (c.has(neverRetries) || c.has(givesUp) && r.Attempts == 5):
 		r.State = attention
@@ -86,6 +88,10 @@ func (c *client) conclude(r *record, a answer) {
 		if c.has(newKeyPerAttempt) || c.has(newKeyAfter5xx) && a.status >= http.StatusInternalServerError || c.has(newKeyAfterNetworkError) && a.status == 0 {
 			r.Key = rand.Text()
 		}
+		if c.has(newKeyAfterLossThen5xx) && r.Unanswered && a.status >= http.StatusInternalServerError {
+			r.Key = rand.Text()
+		}
+		r.Unanswered = a.status == 0
 		r.Delay = max(c.backoff(r.Attempts), a.retryAfter)
 		r.Due, c.failedHere[r.ID] = c.wallClock().Add(r.Delay), true
 	}
@@ -98,10 +104,13 @@ func (c *client) refresh(ctx context.Context, dead string) {
 		return
 	}
 	c.paused = true
+	if c.has(pauseSurvives) {
+		must(0, os.WriteFile(c.pauseFile(), nil, 0o600))
+	}
 	user := c.user
 	token := c.fetchToken(ctx)
 	for failures := 1; token == "" && ctx.Err() == nil; failures++ {
-		if c.has(staysPaused) {
+		if c.has(staysPaused) || c.has(offlineEndsRefresh) && !c.online {
 			return
 		} else if c.has(clearsOnFailedRefresh) {
 			c.store.drop(c.store.in(pending)...)
@@ -113,10 +122,15 @@ func (c *client) refresh(ctx context.Context, dead string) {
 	if c.paused = false; user == c.user {
 		c.token = token
 	}
+	if c.has(pauseSurvives) && ctx.Err() == nil {
+		os.Remove(c.pauseFile())
+	}
 	if c.has(newKeyAfterRefresh) && ctx.Err() == nil {
 		c.rekey(c.store.in(pending)...)
 	}
 }
+
+func (c *client) pauseFile() string { return filepath.Join(c.start.Dir, "paused") }
 
 // sendNow is the whole of a client that stays online, as a payment should.
 func (c *client) sendNow(ctx context.Context, r record) error {

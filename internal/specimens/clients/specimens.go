@@ -37,7 +37,7 @@ type Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 // Open returns one instance of the named specimen. Ending the context of its
 // start is as good as SIGKILL: nothing more is stored or sent.
 func Open(name string, dial Dial) (adapter.Handler, error) {
-	for _, s := range slices.Concat(Buggy, Correct) {
+	for _, s := range slices.Concat(Buggy, Deep, Correct) {
 		if s.Name == name {
 			return newClient(s, dial), nil
 		}
@@ -137,4 +137,10 @@ const (
 	evictsAtCap
 	trustsWallClock
 	receiptInURL
+
+	recoveryFailsOn401
+	newKeyAfterLossThen5xx
+	offlineEndsRefresh
+	pauseSurvives
+	recoveredGoesLast
 )

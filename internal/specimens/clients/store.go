@@ -30,13 +30,14 @@ type record struct {
 	After                []string
 	Delete               bool
 
-	State     state
-	Attempts  int
-	Busy      bool
-	Due       time.Time // by the wall clock, which may jump
-	Delay     time.Duration
-	Made      int64 // the version of the entity that it made
-	Conflicts []adapter.Conflict
+	State      state
+	Attempts   int
+	Busy       bool
+	Unanswered bool      // its last attempt
+	Due        time.Time // by the wall clock, which may jump
+	Delay      time.Duration
+	Made       int64 // the version of the entity that it made
+	Conflicts  []adapter.Conflict
 }
 
 // store is a file with a line for each change to a record. It needs no lock,
