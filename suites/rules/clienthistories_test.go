@@ -299,6 +299,20 @@ func TestAClientIsNotBlamedForRepliesThatKeepComingLate(t *testing.T) {
 	assert.Equal(t, []scenarios.Rule{scenarios.Once}, blamed(judge(5, "new")), "slowness is no excuse for that")
 }
 
+func TestAQueueThatIsStillTryingMayOnlyBeStarved(t *testing.T) {
+	for attempts, timed := range map[int]bool{1: false, 5: true} {
+		s := newClientStory()
+		s.retry(s.accept("a", "e"), acked, attempts, time.Second)
+		s.accept("b", "e")
+		s.end(stillPending("a", "b"))
+		violations := rules.Judge(&s.History).Violations
+		assert.Len(t, violations, 2)
+		for _, v := range violations {
+			assert.Equal(t, timed, v.Timed, v.Message)
+		}
+	}
+}
+
 func TestAHotLoopThatWasSlowedDownIsMarginal(t *testing.T) {
 	for hurried, want := range map[int]bool{2: false, 8: true} {
 		s := newClientStory()

@@ -87,7 +87,10 @@ func Judge(h *history.History) Judgement {
 			t.stalls()
 		}
 	}
-	t.excuseIfSwamped()
+	if h.Subject == scenarios.Client {
+		t.timeIfStillTrying()
+		t.excuseIfSwamped()
+	}
 	t.Violations = abridge(trace(t.Violations))
 	t.Effects = map[string]int{}
 	for _, w := range t.writes {
