@@ -75,10 +75,10 @@ func (p *adapterProcess) Call(ctx context.Context, req adapter.Request) (adapter
 		if !open {
 			return adapter.Reply{}, fmt.Errorf("it printed a line longer than the limit of %d MB", MaxAdapterLine>>20)
 		}
-		return adapter.ParseReply(answer)
+		return adapter.ParseReply(req.Op, answer)
 	case <-p.Exited():
 		if len(p.replies) > 0 {
-			return adapter.ParseReply(<-p.replies)
+			return adapter.ParseReply(req.Op, <-p.replies)
 		}
 		return adapter.Reply{}, fmt.Errorf("it ended (%w)", p.Ending())
 	}

@@ -106,10 +106,24 @@ type Conflict struct {
 	Theirs json.RawMessage `json:"theirs"`
 }
 
-// ParseReply reads a client's reply, and says which field is wrong if one is.
-func ParseReply(text []byte) (Reply, error) {
+// ParseReply reads a client's reply to op, and says which field is wrong if one
+// is. Fields that belong to other operations may hold anything.
+func ParseReply(op string, text []byte) (Reply, error) {
 	var reply Reply
-	err := json.Unmarshal(text, &reply)
+	err := json.Unmarshal(text, &struct {
+		Re    *int
+		Error *string
+	}{&reply.Re, &reply.Error})
+	switch {
+	case err != nil:
+	case op == OpStart:
+		err = json.Unmarshal(text, &struct {
+			Name *string
+			Can  *[]string
+		}{&reply.Name, &reply.Can})
+	case op == OpStatus:
+		err = json.Unmarshal(text, &reply.Status)
+	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return reply, fmt.Errorf("its reply has a JSON %s where %s is expected, in %.200s", wrong.Value, wrong.Type, text)
 	}

@@ -69,7 +69,7 @@ func (t *tab) ask(req adapter.Request) (adapter.Reply, error) {
 		return adapter.Reply{}, errors.New(firstLine(err))
 	}
 	text, _ := answer.(string)
-	return adapter.ParseReply([]byte(text))
+	return adapter.ParseReply(req.Op, []byte(text))
 }
 
 func quote(text []byte) []byte {
