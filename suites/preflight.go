@@ -46,7 +46,7 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	if err := w.sleep(config.Millis(w.cfg.Server.Timing.SettleMS)); err != nil {
 		return err
 	}
-	view, err := w.view(scenarios.Ana)
+	view, text, err := w.viewWithText(scenarios.Ana)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,8 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	}
 	slices.Sort(latencies)
 	c.latency, c.reply = latencies[len(latencies)/2], shapeOf(saved)
-	c.probe.Shows, c.probe.Unordered, c.probe.PerEffect = shows, !slices.IsSorted(positions), map[scenarios.Route]int{"": counts[0]}
+	perEffect := counts[0] / likeRecords(text, saved[0].Tracer, saved[len(saved)-1].Tracer)
+	c.probe.Shows, c.probe.Unordered, c.probe.PerEffect = shows, !slices.IsSorted(positions), map[scenarios.Route]int{"": perEffect}
 	return nil
 }
 

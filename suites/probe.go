@@ -43,12 +43,16 @@ func (w *world) probe(viewers []scenarios.User) error {
 
 // view lists this world's tracers as the probe shows them to one user.
 func (w *world) view(user scenarios.User) ([]string, error) {
-	text, err := w.readProbe(user)
-	if err != nil {
-		return nil, cmp.Or(context.Cause(w.ctx), w.serverFailure(), fmt.Errorf("the effects probe failed: %w", err))
+	view, _, err := w.viewWithText(user)
+	return view, err
+}
+
+func (w *world) viewWithText(user scenarios.User) (view []string, text []byte, err error) {
+	if text, err = w.readProbe(user); err != nil {
+		return nil, nil, cmp.Or(context.Cause(w.ctx), w.serverFailure(), fmt.Errorf("the effects probe failed: %w", err))
 	}
 	d := w.serverDialect()
-	return d.Tracers(text), nil
+	return d.Tracers(text), text, nil
 }
 
 func (w *world) readProbe(user scenarios.User) ([]byte, error) {
