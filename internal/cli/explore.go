@@ -43,6 +43,7 @@ but something could not be judged.`,
 	flags := cmd.Flags()
 	flags.DurationVar(&f.options.For, "for", time.Minute, "how long to go on generating scenarios")
 	flags.IntVar(&f.options.Runs, "runs", 0, "generate `N` scenarios, however long that takes unless --for is given too")
+	flags.DurationVar(&f.options.ShrinkFor, "shrink-for", explore.DefaultShrinkFor, "how long to go on shrinking one failure")
 	flags.StringVar(&f.options.Out, "out", "deadzone-found", "save failures as scenario files in `DIR`")
 	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure")
 	return cmd
@@ -51,8 +52,8 @@ but something could not be judged.`,
 func (f *exploreFlags) checkOptions(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
 	switch info, err := os.Stat(f.options.Out); {
-	case f.options.For <= 0:
-		return errors.New("--for must be more than 0s")
+	case f.options.For <= 0 || f.options.ShrinkFor <= 0:
+		return errors.New("--for and --shrink-for must be more than 0s")
 	case given("runs") && f.options.Runs < 1:
 		return errors.New("--runs must be at least 1")
 	case f.options.Out == "":

@@ -28,6 +28,9 @@ type Engine interface {
 	Report(seed int64, results []report.Result) *report.Report
 }
 
+// DefaultShrinkFor is several times what a failure usually takes to shrink.
+const DefaultShrinkFor = 2 * time.Minute
+
 // Options say what to search and for how long.
 type Options struct {
 	Subjects []scenarios.Subject // the ends to judge, which take turns
@@ -35,10 +38,12 @@ type Options struct {
 
 	// For and Runs end the making of scenarios, whichever comes first; zero is no
 	// limit. The failures that have been found by then are still shrunk.
-	For      time.Duration
-	Runs     int
-	FailFast bool // stop at the first failure that is not a known one
-	Parallel int  // default: as for a suite
+	For  time.Duration
+	Runs int
+	// ShrinkFor bounds the shrinking of one failure. The default is DefaultShrinkFor.
+	ShrinkFor time.Duration
+	FailFast  bool // stop at the first failure that is not a known one
+	Parallel  int  // default: as for a suite
 
 	// Out is the folder that failures are saved in. Without one, each is written out in its notes.
 	Out string

@@ -128,6 +128,11 @@ func TestKnownFailures(t *testing.T) {
 	}
 }
 
+func TestShrinkingEndsOnTime(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{FailFast: true, Parallel: 1, ShrinkFor: -1}, lostAckThenKill)
+	assert.Regexp(t, `(?s)to \d\d\. It reproduced in 10 of 10 runs.*ran out of time`, notes(onlyFinding(t, r)))
+}
+
 func TestFailFastStopsTheSearch(t *testing.T) {
 	r, progress := search(t, config.Config{}, Options{Runs: 1_000_000, FailFast: true, Parallel: 1}, lostAckThenKill)
 	assert.Equal(t, 1, r.ExitStatus())

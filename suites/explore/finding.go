@@ -47,9 +47,10 @@ type finding struct {
 	failure
 	symptom    symptom
 	pattern    pattern
-	from       int // how many steps it had before it was shrunk
-	reproduced int // out of trials; negative if the search was interrupted first
-	repeats    int // other generated scenarios that it accounts for
+	from       int  // how many steps it had before it was shrunk
+	reproduced int  // out of trials; negative if the search was interrupted first
+	unfinished bool // time ran out before it could be shrunk further
+	repeats    int  // other generated scenarios that it accounts for
 	file       string
 }
 
@@ -71,6 +72,14 @@ func (f *finding) describe() {
 		outcome = "could not be judged"
 	}
 	f.scenario.About = fmt.Sprintf("With %s, the %s %s.", listed(troubles, "and"), f.symptom.subject, outcome)
+}
+
+// stepsIn counts a repeat as the steps of one round.
+func stepsIn(steps []scenarios.Step) int {
+	if last := steps[len(steps)-1]; last.Repeat != nil {
+		return len(steps) - 1 + len(last.Repeat.Steps)
+	}
+	return len(steps)
 }
 
 func words(troubles []trouble) (list []string) {
@@ -147,7 +156,10 @@ func (f *finding) reproduction() string {
 func (f *finding) report() report.Result {
 	r, s := f.result, f.scenario
 	r.Scenario, r.About, r.Level, r.Race = s.Name, s.About, s.Level, s.Race
-	r.Notes = append(slices.Clone(r.Notes), fmt.Sprintf("Shrunk from %d steps to %d. %s", f.from, len(s.Steps), f.reproduction()))
+	r.Notes = append(slices.Clone(r.Notes), fmt.Sprintf("Shrunk from %d steps to %d. %s", f.from, stepsIn(s.Steps), f.reproduction()))
+	if f.unfinished {
+		r.Notes = append(r.Notes, "Shrinking ran out of time, so some of its steps may not matter.")
+	}
 	own := troublesIn(s)
 	for _, choices := range f.pattern {
 		i := slices.IndexFunc(choices, func(t trouble) bool { return slices.Contains(own, t) })

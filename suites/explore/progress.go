@@ -55,6 +55,9 @@ func (s *Search) Progress() Progress {
 
 // String is the progress on one line.
 func (p Progress) String() string {
+	if len(p.Coverage) == 0 {
+		return "checking the set-up"
+	}
 	var kinds, all, pairs int
 	for _, c := range p.Coverage {
 		kinds, all, pairs = kinds+len(c.Met), all+len(c.Met)+len(c.Unmet), pairs+c.Pairs

@@ -3,6 +3,7 @@ package explore
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/report"
@@ -44,7 +45,11 @@ type shrinker struct {
 	// run runs a scenario for the nth time. Each time has another seed, as each `deadzone run` has.
 	run  func(s *scenarios.Scenario, n int) report.Result
 	skip func(*scenarios.Scenario) string
+	// until is when to make do with the smallest so far.
+	until time.Time
 }
+
+func (k shrinker) outOfTime() bool { return time.Now().After(k.until) }
 
 // standard is what a candidate must do to be kept: fail in so many of so many runs.
 type standard struct{ failures, runs int }
@@ -65,6 +70,9 @@ func (k shrinker) shrink(f failure) (failure, int) {
 		return small, n
 	}
 	// Either a step that made it certain has gone, or it is a race.
+	if k.outOfTime() {
+		return small, n
+	}
 	if certain := k.first(append(steadier(small.scenario), f.scenario), steady); certain.scenario != nil {
 		if small, n := k.measure(k.reduce(certain, steady)); n == trials {
 			return small, n
@@ -145,7 +153,7 @@ func together[T any](n int, do func(int) T) []T {
 // reduce edits until no edit is left that keeps the symptom.
 func (k shrinker) reduce(f failure, want standard) failure {
 	tried := map[string]bool{string(f.scenario.Marshal()): true}
-	for {
+	for !k.outOfTime() {
 		edits := removals(f.scenario)
 		// Details are not worth a run each while most of their steps have yet to go.
 		const short = 12
@@ -157,10 +165,11 @@ func (k shrinker) reduce(f failure, want standard) failure {
 			next = k.round(f.scenario, simplifications(f.scenario), want, tried)
 		}
 		if next.scenario == nil {
-			return f
+			break
 		}
 		f = next
 	}
+	return f
 }
 
 // round returns the smallest failure that the edits give, alone or combined.
@@ -203,7 +212,7 @@ func (k shrinker) round(s *scenarios.Scenario, edits []edit, want standard, trie
 			return f
 		}
 	}
-	if len(good) < 2 {
+	if len(good) < 2 || k.outOfTime() {
 		return failure{}
 	}
 	// The best edit worked only by luck, so go on without it.

@@ -1,9 +1,11 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/report"
@@ -79,15 +81,15 @@ func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool)
 }
 
 func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *finding {
-	k := shrinker{symptom: sign, skip: s.skip, run: func(scenario *scenarios.Scenario, n int) report.Result {
+	k := shrinker{symptom: sign, skip: s.skip, until: time.Now().Add(cmp.Or(s.options.ShrinkFor, DefaultShrinkFor)), run: func(scenario *scenarios.Scenario, n int) report.Result {
 		s.turns <- struct{}{}
 		defer func() { <-s.turns }()
 		return s.engine.Run(ctx, scenario, s.options.Seed+int64(n))
 	}}
 	found := &finding{symptom: sign, from: len(f.scenario.Steps)}
 	found.failure, found.reproduced = k.shrink(f)
-	found.pattern = patternOf(found.scenario)
-	if !found.scenario.Race {
+	found.pattern, found.unfinished = patternOf(found.scenario), k.outOfTime()
+	if !found.scenario.Race && !found.unfinished {
 		var plainer failure
 		if found.pattern, plainer = k.generalize(found.failure); plainer.scenario != nil {
 			found.failure, found.reproduced = plainer, trials
