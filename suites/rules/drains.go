@@ -23,7 +23,11 @@ func drains(t *trial) {
 			t.violate(w, t.atEnd(), t.toWake(w)+slowClient,
 				"write %s is still pending, and never took effect%s", w.Name, sinceLast(w))
 		case shown == scenarios.Attention && !w.tookEffect():
-			t.violate(w, t.atEnd().timed(), remedyGiveUp,
+			// Slowness may have used up a client's few tries, but not if the faults alone did.
+			const mostRetrySafeFailures = 2
+			when := t.atEnd()
+			when.isTimed = len(w.attempts) <= mostRetrySafeFailures || w.find(func(a *attempt) bool { return a.Fault == nil }) != nil
+			t.violate(w, when, remedyGiveUp,
 				"the client gave up on write %s, which was never rejected%s", w.Name, sinceLast(w))
 		case !w.tookEffect():
 			t.violate(w, t.atEnd(), "Keep a write until the server acknowledges it.", "write %s never took effect", w.Name)
