@@ -45,7 +45,7 @@ func once(t *trial) {
 			t.violate(w, when, remedyNewKey, "%s, under %d different keys", applied, len(keys))
 		case len(keys) == 0:
 			t.violate(w, when, "Send a key that is made once for each write, and have the server apply each key once.", "%s, with no key", applied)
-		case len(w.attempts) == 1:
+		case len(w.attempts) == 1 && len(w.twins) == 1:
 			t.violate(w, when, "In the server, apply a write once. If it is meant to make several like records, have the effects probe list only one of them.",
 				"%s, though it was sent only once", applied)
 		default:

@@ -122,6 +122,9 @@ func (s *server) place(r *http.Request, o order, key usedKey) (re reply) {
 
 func (s *server) receipt(o order) reply {
 	body := map[string]any{"id": o.ID, "sku": o.SKU, "version": s.journal.version(o.SKU) + 1}
+	if s.has(insertsTwice) {
+		body["version"] = s.journal.version(o.SKU) + 2
+	}
 	if s.has(claimsDelivery) {
 		body["notified"] = true
 	}
@@ -140,6 +143,11 @@ func (s *server) commit(o *order, key *usedKey) (later entry) {
 	case s.has(keyBeforeOrder):
 		s.journal.commit(entry{Key: key})
 		return entry{Order: o}
+	case s.has(insertsTwice):
+		again := *o
+		again.ID = rand.Text()
+		s.journal.commit(entry{Order: o, Key: key})
+		s.journal.commit(entry{Order: &again})
 	case s.has(keysInMemory):
 		s.journal.commit(entry{Order: o})
 		s.journal.remember(entry{Key: key})

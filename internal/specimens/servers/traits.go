@@ -5,6 +5,7 @@ type trait string
 
 const (
 	reapplies         trait = "reapplies"
+	insertsTwice      trait = "inserts-twice"
 	saysAlreadyDone   trait = "says-already-done"
 	refusesReplay     trait = "refuses-replay"
 	replayConflicts   trait = "replay-conflicts"
@@ -51,6 +52,7 @@ type catch struct{ scenario, rule string }
 
 var bugs = map[trait]catch{
 	reapplies:         {"replay", "once"},
+	insertsTwice:      {"distinct-keys", "once"},
 	saysAlreadyDone:   {"replay", "replay"},
 	refusesReplay:     {"replay", "replay"},
 	replayConflicts:   {"replay", "replay"},
