@@ -51,6 +51,7 @@ type clientRun struct {
 	saved      map[string]bool
 	sightings  map[sighting]int
 	retryWaits map[string]int // by tracer: how many of the server's own Retry-Afters have been honoured
+	refused    bool           // some write has been given a final refusal
 	blocked    int            // connections that met the outage
 	activity   mark           // the last time that anything happened to a write
 	progress   mark           // the last time that something happened which cannot go on happening
@@ -209,6 +210,7 @@ func (r *clientRun) notePace(before, a history.Attempt) {
 		r.saved[carried.Tracer] = r.saved[carried.Tracer] || a.Saved()
 	}
 	if a.Reply != nil && before.Reply == nil && len(a.Writes) > 0 {
+		r.refused = r.refused || a.Reply.Meaning.Final()
 		const mostHonoured = 5
 		if wait, tracer := dialect.RetryAfter(a.Reply.Header, a.Reply.At), a.Writes[0].Tracer; wait > 0 && (scripted || r.retryWaits[tracer] < mostHonoured) {
 			r.retryWaits[tracer]++
@@ -251,7 +253,14 @@ func (r *clientRun) patience() time.Duration {
 }
 
 func (r *clientRun) untilQuiet() time.Duration {
-	return r.suite.starvation.remaining(read(r.world, func() mark { return r.activity }), r.quietPeriod())
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	quiet := r.quietPeriod()
+	// A rejected write stays in the queue, where the next poll may pick it up again.
+	if r.refused {
+		quiet += config.Millis(r.timing.PollMS)
+	}
+	return r.suite.starvation.remaining(r.activity, quiet)
 }
 
 func (r *clientRun) untilStuck() time.Duration {

@@ -57,6 +57,7 @@ var Buggy = []Specimen{
 	bug("rejection-blocks", "a rejected write blocks the whole queue", "poison-write", scenarios.Isolated, attentionBlocks),
 	bug("forgets-rejection", "forgets a rejected write at launch", "rejection-survives", scenarios.NoLoss, forgetsRejection),
 	bug("resends-rejection", "resends a rejected write at launch", "rejection-survives", scenarios.Final, resendsAtLaunch),
+	bug("resends-at-poll", "resends a rejected write at its next look at the queue", "rejection-survives", scenarios.Final, resendsAtPoll).polling(1500),
 	bug("drops-oldest", "keeps only the newest 500 writes", "backlog", scenarios.NoLoss, keepsNewest).inVolume(),
 
 	bug("drops-on-401", "a 401 drops the write", "token-expiry", scenarios.NoLoss, dropsOn401),
@@ -93,6 +94,11 @@ func (s Specimen) also(rules ...scenarios.Rule) Specimen {
 
 func (s Specimen) inVolume() Specimen {
 	s.Volume = true
+	return s
+}
+
+func (s Specimen) polling(everyMS int) Specimen {
+	s.Config.Client.Timing.PollMS, s.quirks = everyMS, append(s.quirks, polls)
 	return s
 }
 

@@ -116,13 +116,13 @@ func (c *client) launch(ctx context.Context, req adapter.Request) (err error) {
 		return err
 	}
 	c.start, c.user, c.token, c.online = req, req.User, req.Token, *req.Online
-	for _, r := range c.store.in(attention) {
-		if c.has(forgetsRejection) {
+	if c.has(forgetsRejection) {
+		for _, r := range c.store.in(attention) {
 			c.store.drop(r)
-		} else if c.has(resendsAtLaunch) {
-			r.State = pending
-			c.store.put(*r)
 		}
+	}
+	if c.has(resendsAtLaunch) {
+		c.requeueRejected()
 	}
 	if c.has(keyInMemory) {
 		c.rekey(c.store.in(pending)...)

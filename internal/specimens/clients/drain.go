@@ -44,13 +44,25 @@ func (c *client) drain(ctx context.Context) {
 		case c.has(sharesStore):
 			wait = min(wait, c.lease()/8)
 		}
+		polled := false
 		c.unlocked(func() {
 			select {
 			case <-c.wakeUp:
 			case <-time.After(wait):
+				polled = true
 			case <-ctx.Done():
 			}
 		})
+		if polled && c.has(resendsAtPoll) {
+			c.requeueRejected()
+		}
+	}
+}
+
+func (c *client) requeueRejected() {
+	for _, r := range c.store.in(attention) {
+		r.State = pending
+		c.store.put(*r)
 	}
 }
 

@@ -115,6 +115,7 @@ const (
 	attentionBlocks
 	forgetsRejection
 	resendsAtLaunch
+	resendsAtPoll
 	keepsNewest
 
 	dropsOn401
