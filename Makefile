@@ -54,10 +54,12 @@ test-release: ## Check go install, the release archive and the action, outside t
 
 lint: $(GOLANGCI) ## Lint and type-check everything
 	$(GOLANGCI) run
+	@for module in examples/*/go.mod; do (cd $${module%/*} && "$(CURDIR)/$(GOLANGCI)" run) || exit 1; done
 	go mod tidy -diff
-	GOOS=darwin go vet ./cmd/...
-	GOOS=windows go vet ./proxy ./fakeserver
-	@$(call needs,npm,$(MAKE) --no-print-directory web && npm --prefix $(WEB) run check)
+	@$(call needs,npm,$(MAKE) --no-print-directory web && npm --prefix $(WEB) run check && \
+		$(WEB)/node_modules/.bin/biome check --error-on-warnings --config-path $(WEB)/biome.json $$(git ls-files '*.js' '*.mjs' ':!$(WEB)'))
+	@$(call needs,flake8,flake8 --max-line-length 120 $$(git ls-files '*.py'))
+	@$(call needs,mypy,for dir in $$(dirname $$(git ls-files '*.py') | uniq); do mypy --strict --cache-dir bin/mypy $$dir || exit 1; done)
 
 bench: ## Measure speed beside the peers; ONLY=./proxy/... picks packages
 	go test -count=1 -p 1 -timeout 1h -tags bench -run '^TestBench' -bench . -v $(or $(ONLY),./...)
