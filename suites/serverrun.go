@@ -204,16 +204,33 @@ func (r *serverRun) acknowledged(w *history.Write) bool {
 	return slices.ContainsFunc(r.attempts(w), func(a history.Attempt) bool { return a.Saved() })
 }
 
+// notificationsBegun counts the writes that the provider has heard of.
+func (r *serverRun) notificationsBegun() int {
+	return read(r.world, func() int {
+		heard := map[string]bool{}
+		for _, notice := range r.h.Notices {
+			for _, w := range notice.Writes {
+				heard[w.Tracer] = true
+			}
+		}
+		return len(heard)
+	})
+}
+
 // awaitOutcomes asks what became of each write's notification until it is no longer pending.
 func (r *serverRun) awaitOutcomes(writes []*history.Write) error {
 	n := r.cfg.Server.Notifications
-	since := r.suite.starvation.mark(time.Now())
+	since, begun := r.suite.starvation.mark(time.Now()), 0
 	for _, w := range writes {
 		if !r.acknowledged(w) {
 			continue
 		}
 		values := map[string]string{"entity": w.Entity, "tracer": w.Tracer}
 		for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+			// A server may take its notifications in turn, so each that begins gives it more time.
+			if now := r.notificationsBegun(); now > begun {
+				since, begun = r.suite.starvation.mark(time.Now()), now
+			}
 			late := r.suite.starvation.remaining(since, 2*r.cfg.Server.Timing.Notify()) <= 0
 			reply, err := r.fetch(w.User, config.Request{Method: http.MethodGet, Path: n.Get}, values)
 			// A refusal may mean that the record is lost, which only the probe can show.

@@ -27,6 +27,10 @@ func notified(t *trial) {
 		return
 	}
 	for _, w := range t.writes {
+		// A write may be refused for its key, id or version, which other rules judge.
+		if w.firstSaved() == nil && (w.Route != "" || len(t.sharingKey(w)) > 0) {
+			continue
+		}
 		notices := slices.DeleteFunc(slices.Clone(t.h.Notices), func(n fakeserver.Attempt) bool {
 			return len(t.writes) > 1 && !slices.ContainsFunc(n.Writes, func(carried fakeserver.Write) bool { return carried.Tracer == w.Tracer })
 		})
@@ -42,7 +46,7 @@ func notified(t *trial) {
 			return n.Header.Get(dialect.KeyHeader) != notices[0].Header.Get(dialect.KeyHeader)
 		})
 		safeToResend := want == history.Failed || t.h.Terms.ProviderDedupes && sameKey
-		if len(notices) > 1 && !safeToResend {
+		if len(notices) > len(w.twins) && !safeToResend {
 			t.violate(w, seen(notices[1].Received), "Resend only at an operator's command, or under a key that the provider deduplicates (server.notifications.provider_dedupes).",
 				"the notification for write %s was sent %d times, though the provider had taken the first", w.Name, len(notices))
 		}
@@ -61,6 +65,7 @@ func toldTruly(t *trial, w *write, want string, notices int, safeToResend bool) 
 	switch {
 	case last == nil || !t.finished():
 	case last.State == history.Pending && safeToResend && notices > 1: // it is still trying, as it may
+	case last.State == history.Unknown && want != history.Disabled && t.killedBeforeTelling(last): // it may have died in the sending
 	case last.State != want:
 		when := seen(last.At)
 		when.isTimed = last.State == history.Unknown || last.State == history.Pending
@@ -68,6 +73,12 @@ func toldTruly(t *trial, w *write, want string, notices int, safeToResend bool) 
 	case notices == 0 && want != history.Disabled:
 		t.violate(w, seen(last.At), remedy, "the notification for write %s is told as %q, but it was never sent", w.Name, last.State)
 	}
+}
+
+// killedBeforeTelling reports whether a server was killed before the outcome was first read.
+func (t *trial) killedBeforeTelling(o *history.Outcome) bool {
+	first := t.h.Outcomes[slices.IndexFunc(t.h.Outcomes, func(other history.Outcome) bool { return other.Write == o.Write })]
+	return slices.ContainsFunc(t.h.Events, func(e history.Event) bool { return e.Kind == history.Killed && e.At.Before(first.At) })
 }
 
 var deliveryFlag = regexp.MustCompile(`(?i)"(notified|delivered|(email|notification)_?(sent|delivered))"\s*:\s*true`)
