@@ -39,6 +39,6 @@ func main() {
 				attention = append(attention, m.Write)
 			}
 		}
-		json.NewEncoder(os.Stdout).Encode(map[string]any{"re": m.Seq, "name": "go-retryablehttp", "attention": attention})
+		_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"re": m.Seq, "name": "go-retryablehttp", "attention": attention})
 	}
 }

@@ -3,14 +3,17 @@ import json
 import sys
 import uuid
 from threading import Thread
+from typing import Any
 
 import requests
 import urllib3
 
-session, states = requests.Session(), {}
+session = requests.Session()
+states: dict[str, str] = {}
+answer: dict[str, object]
 
 
-def send(write):
+def send(write: dict[str, Any]) -> None:
     body = {name: write[name] for name in ("entity", "type", "payload")}
     try:
         reply = session.post(start["url"] + "/v1/mutations", json=body, headers={"Idempotency-Key": str(uuid.uuid4())},
@@ -27,7 +30,8 @@ for line in sys.stdin:
     request, answer = json.loads(line), {}
     if request["op"] == "start":
         start = request
-        retry = urllib3.Retry(total=5, allowed_methods=["POST"], status_forcelist=[408, 409, 425, 429, 500, 502, 503, 504],
+        statuses = [408, 409, 425, 429, 500, 502, 503, 504]
+        retry = urllib3.Retry(total=5, allowed_methods=["POST"], status_forcelist=statuses,
                               backoff_factor=start["timing"]["retry_min_ms"] / 1000)
         session.mount("http://", requests.adapters.HTTPAdapter(max_retries=retry))
         session.headers["Authorization"] = "Bearer " + start["token"]

@@ -14,7 +14,13 @@ async function main(url, upstream) {
   assert.match(await api.getVersion(), /2\.13\.0/);
 
   const proxy = await api.createProxy({ name: "echo", listen: "127.0.0.1:0", upstream });
-  const toxic = await proxy.addToxic({ name: "cut", type: "limit_data", stream: "downstream", toxicity: 1, attributes: { bytes: 2 } });
+  const toxic = await proxy.addToxic({
+    name: "cut",
+    type: "limit_data",
+    stream: "downstream",
+    toxicity: 1,
+    attributes: { bytes: 2 },
+  });
   assert.equal(await echoThrough(proxy, "hello"), "he");
   await toxic.update({ ...toxic.toJson(), attributes: { bytes: 4 } });
   assert.equal((await proxy.getToxic("cut")).attributes.bytes, 4);

@@ -12,40 +12,45 @@ import threading
 import time
 import urllib.parse
 import uuid
+from typing import Any
 
 
 class Outbox:
-    def __init__(self, dir, url, user, token, token_url, online, timing):
+    def __init__(self, dir: str, url: str, user: str, token: str, token_url: str, online: bool, timing: dict[str, int]):
         self.url, self.user, self.token, self.token_url, self.online = url, user, token, token_url, online
-        self.shortest, self.longest, self.timeout = (timing[name] / 1000 for name in ("retry_min_ms", "retry_max_ms", "timeout_ms"))
+        self.shortest, self.longest = timing["retry_min_ms"] / 1000, timing["retry_max_ms"] / 1000
+        self.timeout = timing["timeout_ms"] / 1000
         self.changed = threading.Condition()  # also guards db
         self.db = sqlite3.connect(os.path.join(dir, "outbox.db"), isolation_level=None, check_same_thread=False)
         self._sql("PRAGMA journal_mode = WAL")
         self._sql("CREATE TABLE IF NOT EXISTS writes (number INTEGER PRIMARY KEY, label, key, body, state)")
         threading.Thread(target=self._drain, daemon=True).start()
 
-    def append(self, label, content):
+    def append(self, label: str, content: dict[str, Any]) -> None:
         """The key and the body are fixed here, so every attempt is the same, even after a restart."""
+        key, body = str(uuid.uuid4()), json.dumps(content)
         with self.changed:
-            self._sql("INSERT INTO writes VALUES (NULL, ?, ?, ?, 'pending')", label, str(uuid.uuid4()), json.dumps(content))
+            self._sql("INSERT INTO writes VALUES (NULL, ?, ?, ?, 'pending')", label, key, body)
             self.changed.notify()
 
-    def states(self):
+    def states(self) -> list[tuple[str, str]]:
         return self._sql("SELECT label, state FROM writes")
 
-    def set_online(self, online):
+    def set_online(self, online: bool) -> None:
         with self.changed:
             self.online = online
             self.changed.notify()
 
-    def _sql(self, statement, *values):
+    def _sql(self, statement: str, *values: object) -> list[Any]:
         with self.changed:
             return self.db.execute(statement, values).fetchall()
 
-    def _oldest(self):
-        return self.online and self._sql("SELECT number, key, body FROM writes WHERE state = 'pending' ORDER BY number LIMIT 1")
+    def _oldest(self) -> list[tuple[int, str, str]]:
+        if not self.online:
+            return []
+        return self._sql("SELECT number, key, body FROM writes WHERE state = 'pending' ORDER BY number LIMIT 1")
 
-    def _drain(self):
+    def _drain(self) -> None:
         failures = 0
         while True:
             with self.changed:
@@ -63,8 +68,9 @@ class Outbox:
                 time.sleep(max(wait, min(self.longest, self.shortest * 2 ** min(failures, 20) * random.uniform(1, 2))))
             failures = failures + 1 if outcome == "retry" else 0
 
-    def _attempt(self, key, body):
-        reply, fields = self._post(self.url + "/v1/mutations", body, {"Authorization": "Bearer " + self.token, "Idempotency-Key": key})
+    def _attempt(self, key: str, body: str) -> tuple[str, float]:
+        headers = {"Authorization": "Bearer " + self.token, "Idempotency-Key": key}
+        reply, fields = self._post(self.url + "/v1/mutations", body, headers)
         # A Wi-Fi sign-in page answers 200 too, so only a receipt counts.
         if reply.status < 300 and fields.get("receipt"):
             return "sent", 0
@@ -75,7 +81,7 @@ class Outbox:
             return "rejected", 0
         return "retry", retry_after(reply.getheader("Retry-After", ""))
 
-    def _post(self, url, body, headers):
+    def _post(self, url: str, body: str, headers: dict[str, str]) -> tuple[http.client.HTTPResponse, dict[str, Any]]:
         target = urllib.parse.urlsplit(url)
         connect = http.client.HTTPSConnection if target.scheme == "https" else http.client.HTTPConnection
         with contextlib.closing(connect(target.netloc, timeout=self.timeout)) as connection:
@@ -93,12 +99,12 @@ class Outbox:
         return reply, fields if isinstance(fields, dict) else {}
 
 
-def hang_up(sock):
+def hang_up(sock: socket.socket) -> None:
     with contextlib.suppress(OSError):
         sock.shutdown(socket.SHUT_RDWR)
 
 
-def retry_after(value):
+def retry_after(value: str) -> float:
     if value.isdecimal():
         return int(value)
     date = email.utils.parsedate_tz(value)

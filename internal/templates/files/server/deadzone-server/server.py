@@ -8,7 +8,9 @@ import os
 import sqlite3
 import threading
 import uuid
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Optional
 
 USERS = {"Bearer test-ana": "ana", "Bearer test-ana-renewed": "ana", "Bearer test-ben": "ben"}
 MAX_BODY = 1 << 20
@@ -19,18 +21,18 @@ turn = threading.Lock()
 
 
 @contextlib.contextmanager
-def transaction():
+def transaction() -> Iterator[sqlite3.Connection]:
     """IMMEDIATE takes the write lock first, so a duplicate waits for its original, even in another process."""
     with turn, connection:
         connection.execute("BEGIN IMMEDIATE")
         yield connection
 
 
-def create(user, key, path, body):
+def create(user: str, key: str, path: str, body: bytes) -> Optional[str]:
     with transaction() as db:
         first = db.execute("SELECT path, body, id FROM keys WHERE user = ? AND key = ?", (user, key)).fetchone()
         if first:
-            return first[2] if first[:2] == (path, body) else None
+            return str(first[2]) if first[:2] == (path, body) else None
         id = str(uuid.uuid4())
         db.execute("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", (user, key, path, body, id))
         db.execute("INSERT INTO records VALUES (?, ?, ?, ?)", (id, user, path, body))
@@ -38,7 +40,7 @@ def create(user, key, path, body):
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         user, key = USERS.get(self.headers["Authorization"]), self.headers["Idempotency-Key"]
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal() or int(length) > MAX_BODY:
@@ -55,7 +57,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(422, {"title": "This key was used for another request."})
         self.reply(201, {"id": id}, Location=f"{self.path}/{id}")
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         user = USERS.get(self.headers["Authorization"])
         if not user:
             return self.reply(401, {"title": "Unknown token."})
@@ -65,10 +67,10 @@ class Handler(BaseHTTPRequestHandler):
             records = db.execute("SELECT id, body FROM records WHERE user = ? ORDER BY rowid", (user,)).fetchall()
         self.reply(200, [{"id": id, "body": body.decode(errors="replace")} for id, body in records])
 
-    def reply(self, status, content, **headers):
+    def reply(self, status: int, content: object, **headers: str) -> None:
         text = json.dumps(content).encode()
         self.send_response(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(text), **headers}.items():
+        for name, value in {"Content-Type": "application/json", "Content-Length": str(len(text)), **headers}.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(text)
