@@ -9,6 +9,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -30,6 +31,9 @@ type writer interface {
 
 const maxReaders = 4
 
+// strayDSN matches settings such as host=db, SQLite's own URIs, and a URL that has lost a slash.
+var strayDSN = regexp.MustCompile(`(?i)^\s*(?:[a-z_ ]+=|file:|postgres(?:ql)?:/?[^/])`)
+
 // Open connects to a postgres:// or postgresql:// DSN, or else opens the SQLite
 // file at that path, creating it if need be.
 func Open(ctx context.Context, source string) (*DB, error) {
@@ -37,6 +41,9 @@ func Open(ctx context.Context, source string) (*DB, error) {
 	switch {
 	case source == "" || source == ":memory:":
 		return nil, errors.New("the database must be an SQLite file or a postgres:// DSN")
+	case strayDSN.MatchString(source):
+		// As a file's name it would take the writes that were meant for a server, and show its password.
+		return nil, errors.New("the database looks like a DSN, but not one that begins with postgres://; if it is an SQLite file, begin its path with ./")
 	case !isURL:
 		db, err := openSQLite(ctx, source)
 		if err != nil {

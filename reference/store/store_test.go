@@ -191,11 +191,16 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 	dir := t.TempDir()
 	notes := filepath.Join(dir, "notes.txt")
 	require.NoError(t, os.WriteFile(notes, []byte("these are somebody's notes"), 0o600))
+	t.Chdir(dir)
 	for source, want := range map[string]string{
 		"":                                    "must be an SQLite file",
 		":memory:":                            "must be an SQLite file",
 		notes:                                 "not a database",
 		filepath.Join(dir, "gone", "x.db"):    "no such file or directory",
+		"host=db user=u password=hunter2":     "looks like a DSN",
+		"Server=db;Password=hunter2":          "looks like a DSN",
+		"postgres:/u:hunter2@db/x":            "looks like a DSN",
+		"file:x.db?mode=memory":               "looks like a DSN",
 		"mysql://u:hunter2@/x":                "unknown database mysql://",
 		"postgres://u:hunter2@/x?host=" + dir: "failed to connect",
 		"postgres://u:hunter2@/x?port=nope&host=" + dir: "invalid port",
