@@ -15,6 +15,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -102,7 +103,7 @@ func (p *Proxy) Open(listen, upstream string) error {
 		return err
 	}
 	addr := listener.Addr().String()
-	if addr == upstream && p.config.DialFunc == nil {
+	if p.config.DialFunc == nil && leadsTo(upstream, addr) {
 		listener.Close()
 		return fmt.Errorf("the proxy on %s would be its own upstream", addr)
 	}
@@ -110,6 +111,14 @@ func (p *Proxy) Open(listen, upstream string) error {
 	p.set(&p.closed, false)
 	p.driver, err = drive(p, listener, upstream)
 	return err
+}
+
+// leadsTo reports whether a dial of upstream would plainly reach the listener at addr. It looks up no name.
+func leadsTo(upstream, addr string) bool {
+	to, err := netip.ParseAddrPort(strings.Replace(upstream, "localhost:", "127.0.0.1:", 1))
+	own, _ := netip.ParseAddrPort(addr)
+	return upstream == addr || err == nil && to.Port() == own.Port() &&
+		(to.Addr() == own.Addr() || to.Addr().IsLoopback() && own.Addr().IsUnspecified())
 }
 
 // Addr is the address that the proxy listens on, or last listened on.

@@ -161,4 +161,6 @@ func TestBadUpstreams(t *testing.T) {
 	require.NoError(t, w.Close())
 	assert.ErrorContains(t, w.Open("", "6379"), `upstream "6379" is not host:port`)
 	assert.ErrorContains(t, w.Open(w.Addr(), w.Addr()), "its own upstream")
+	byName := strings.Replace(w.Addr(), "127.0.0.1", "localhost", 1)
+	assert.ErrorContains(t, w.Open(byName, byName), "its own upstream")
 }
