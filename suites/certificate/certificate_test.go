@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
@@ -182,4 +183,18 @@ server:
 	assert.Equal(t, cfg.Server.Timing, public.Server.Timing)
 	assert.Equal(t, strings.Replace(cfg.Server.Write.Body, "SECRET6", "[redacted]", 1), public.Server.Write.Body)
 	assert.Equal(t, config.Headers{"Content-Type": "application/json", "X-Api-Key": "[redacted]"}, public.Server.Write.Headers)
+}
+
+func TestTheConfigIsRecordedAlikeHoweverItWasSaved(t *testing.T) {
+	const text = "server:\n  url: http://127.0.0.1:1\n  write: {path: /orders, body: '{{tracer}}'}\n  effects: {get: /orders}\n  users:\n    - X-Who: SECRET-one\n"
+	want, err := PublicConfig(load(t, text))
+	require.NoError(t, err)
+	require.Contains(t, want, "[redacted]")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+	require.NoError(t, err)
+	for _, saved := range []string{utf16, "\ufeff" + text, "\ufeff# SECRET-two\n" + text, strings.ReplaceAll(text, "\n", "\r\n")} {
+		got, err := PublicConfig(load(t, saved))
+		assert.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/suites/config"
@@ -29,6 +31,10 @@ func publicConfig(cfg config.Config, secrets *report.Secrets) (string, error) {
 	}
 	data, err := os.ReadFile(cfg.At.File)
 	if err != nil {
+		return "", err
+	}
+	// Read as UTF-8, a file in UTF-16 would show no credential to blank.
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return "", err
 	}
 	var tree any
