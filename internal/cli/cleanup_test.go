@@ -74,3 +74,11 @@ func TestNothingOutlivesARun(t *testing.T) {
 		})
 	}
 }
+
+func TestARunUnderNohupOutlastsAHangUp(t *testing.T) {
+	binary := testenv.Deadzone(t)
+	cmd := exec.CommandContext(t.Context(), "nohup", "sh", "-c", `exec "$DEADZONE" run clean --client "kill -HUP $$; exec \"$DEADZONE\" adapter"`)
+	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "DEADZONE="+binary)
+	output, err := cmd.CombinedOutput()
+	assert.NoError(t, err, "%s", output)
+}

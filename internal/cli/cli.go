@@ -20,7 +20,11 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 // Main runs the command line and returns its exit status. A command's context
 // ends on SIGINT, SIGTERM or SIGHUP, and any error it returns is status 2.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // to ask for it would undo nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	// Piped into head, a run must still end by its own path, which cleans up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
