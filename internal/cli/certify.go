@@ -149,12 +149,7 @@ func (f *certifyFlags) runSeeds(cmd *cobra.Command, target suites.Target, termin
 
 // reproduce is the command that makes the same runs again.
 func (f *certifyFlags) reproduce() string {
-	line := fmt.Sprintf("deadzone certify --seed %d --seeds %d", f.seed, f.seeds)
-	for _, flag := range [][2]string{{"config", f.config}, {"client", f.client}} {
-		if flag[1] != "" {
-			line += " --" + flag[0] + " " + shellWord(flag[1])
-		}
-	}
+	line := fmt.Sprintf("deadzone certify --seed %d --seeds %d", f.seed, f.seeds) + f.sameTarget()
 	if f.reference {
 		line += " --reference"
 	}

@@ -148,7 +148,11 @@ func checkKnownFailures(cfg config.Config, selected []*scenarios.Scenario) error
 
 // again is the command that repeats one scenario.
 func (f *targetFlags) again(s *scenarios.Scenario, seed int64) string {
-	line := fmt.Sprintf("deadzone run %s --seed %d", shellWord(s.Source()), seed)
+	return fmt.Sprintf("deadzone run %s --seed %d", shellWord(s.Source()), seed) + f.sameTarget()
+}
+
+// sameTarget is the flags that give another command the same two ends.
+func (f *targetFlags) sameTarget() (line string) {
 	if f.config != "" {
 		line += " --config " + shellWord(f.config)
 	}
