@@ -44,6 +44,8 @@ func (files outputFiles) prepare(cmd *cobra.Command, inputs []string) error {
 			err = fmt.Errorf("--%s goes there too", files[j].flag)
 		} else if file.path != toStdout && slices.ContainsFunc(inputs, same) {
 			err = errors.New("that would overwrite a file which this command reads")
+		} else if isYAML(file.path) {
+			err = fmt.Errorf("a YAML file is a scenario or a config, and is never overwritten; give --%s a file of its own", file.flag)
 		} else if file.path != toStdout {
 			err = vacate(file.path)
 		}
@@ -72,6 +74,10 @@ func prepareDespiteBadFlags(cmd *cobra.Command, prepare func() error) {
 	})
 }
 
+func isYAML(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
+}
+
 func samePath(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -86,7 +92,9 @@ func samePath(a, b string) bool {
 // vacate leaves nothing to read at path, and proves that it can be written.
 func vacate(path string) error {
 	// A device or a pipe holds nothing stale, and to open a pipe would wait for its reader.
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std")) {
+	// A descriptor's file must stay, or what is written to it later would have no name.
+	descriptor := strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/")
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && (!info.Mode().IsRegular() || descriptor) {
 		return nil
 	}
 	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
