@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -23,8 +24,10 @@ func (s *Server) LoadConfig(path string) error {
 		return err
 	}
 	defer file.Close()
-	text, err := readText(file)
-	if err != nil {
+	text, err := readText(http.MaxBytesReader(nil, file, maxBody))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return fmt.Errorf("%s: the config is larger than the limit of %d MiB", path, maxBody>>20)
+	} else if err != nil {
 		return err
 	}
 	at := func(offset int, err error) error {
