@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -44,12 +43,7 @@ and a live timeline. The pages are built in a checkout; make demo does it all.`,
 				}()
 			}
 
-			panel := &http.Server{Handler: running}
-			defer context.AfterFunc(cmd.Context(), func() { panel.Close() })()
-			if err := panel.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-				return err
-			}
-			return nil
+			return serveUntilDone(cmd.Context(), &http.Server{Handler: running}, listener)
 		},
 	}
 	cmd.Flags().StringVar(&web, "web", "reference/web/dist", "the `DIR` that npm run build filled")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -129,7 +128,7 @@ func (f fakeFlags) serve(cmd *cobra.Command, cfg fakeserver.Config) error {
 			return err
 		}
 	}
-	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if !isLoopback(listener) {
 		cmd.PrintErrln("deadzone: anyone who can reach the control API can script the fake and read its journal")
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "fake    %s\ncontrol http://%s\n", fake.URL(), listener.Addr())
@@ -140,8 +139,7 @@ func (f fakeFlags) serve(cmd *cobra.Command, cfg fakeserver.Config) error {
 
 	f.guard.Hosts = append(f.guard.Hosts, f.controlHost)
 	server := &http.Server{Handler: f.guard.Wrap(fakeControl(fake)), ReadHeaderTimeout: 15 * time.Second, IdleTimeout: time.Minute}
-	defer context.AfterFunc(cmd.Context(), func() { server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := serveUntilDone(cmd.Context(), server, listener); err != nil {
 		return err
 	}
 	if err := fake.Verify(); err != nil {

@@ -104,17 +104,12 @@ func (f proxyFlags) serve(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if f.Token == "" && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if f.Token == "" && !isLoopback(listener) {
 		f.Logger.Warn("anyone who can reach the API can relay through this machine: set TOXIPROXY_AUTH_TOKEN")
 	}
 	f.Logger.Info("API listening", "address", listener.Addr(), "seed", f.Seed)
 
-	server := &http.Server{Handler: proxies, ReadTimeout: 15 * time.Second, IdleTimeout: time.Minute}
-	defer context.AfterFunc(ctx, func() { server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return serveUntilDone(ctx, &http.Server{Handler: proxies, ReadTimeout: 15 * time.Second, IdleTimeout: time.Minute}, listener)
 }
 
 // proxyLogLevel takes the names that Toxiproxy does.
