@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,49 +11,21 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/internal/pipenet"
 )
 
 // pipes is a network in memory. Its listeners are all made before the first dial.
-type pipes map[string]*pipeListener
-
-type pipeListener struct {
-	addr   net.Addr
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
+type pipes map[string]*pipenet.Listener
 
 func (p pipes) listen(string, string) (net.Listener, error) {
-	l := &pipeListener{addr: &net.UnixAddr{Name: fmt.Sprint("memory:", len(p)+1)}, conns: make(chan net.Conn), closed: make(chan struct{})}
-	p[l.addr.String()] = l
-	return l, nil
+	addr := fmt.Sprint("memory:", len(p)+1)
+	p[addr] = pipenet.Listen(addr)
+	return p[addr], nil
 }
 
-func (p pipes) dial(_ context.Context, _, addr string) (net.Conn, error) {
-	near, far := net.Pipe()
-	select {
-	case p[addr].conns <- far:
-		return near, nil
-	case <-p[addr].closed:
-		return nil, net.ErrClosed
-	}
+func (p pipes) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	return p[addr].Dial(ctx, network, addr)
 }
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (l *pipeListener) Addr() net.Addr { return l.addr }
 
 func inMemory(t *testing.T, faults ...Fault) *world {
 	network := pipes{}

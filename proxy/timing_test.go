@@ -148,7 +148,7 @@ func TestStallConnect(t *testing.T) {
 		assert.Equal(t, 250*ms, timed(func() { w.connect() }))
 
 		require.NoError(t, w.UpdateToxic("stall_connect", nil, attrs{"delay": 0}))
-		client := pipeTo(w.clients)
+		client := w.dial()
 		send(t, client, "early")
 		time.AfterFunc(time.Hour, w.ClearToxics)
 		assert.Equal(t, time.Hour, timed(func() { expect(t, <-w.servers, "early") }))

@@ -130,12 +130,11 @@ func compare(t *testing.T, name string, ours, theirs peer) {
 
 // tabulate prints medians, and the first peer's advantage over the other.
 func tabulate(name, unit string, peers []peer, samples [][]float64) {
-	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 	fmt.Printf("%s, %s\n", name, unit)
 	for i, p := range peers {
-		fmt.Printf("  %-10s %8.1f  (%.1f to %.1f)\n", p.name, median(samples[i]), slices.Min(samples[i]), slices.Max(samples[i]))
+		fmt.Printf("  %-10s %8.1f  (%.1f to %.1f)\n", p.name, testenv.Median(samples[i]), slices.Min(samples[i]), slices.Max(samples[i]))
 	}
-	advantage := median(samples[1]) / median(samples[0])
+	advantage := testenv.Median(samples[1]) / testenv.Median(samples[0])
 	if strings.HasSuffix(unit, "/s") {
 		advantage = 1 / advantage
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/deadzone/deadzone/internal/testenv"
 )
 
 // The load and the upstream share the cores with what they measure, so they
@@ -77,23 +79,10 @@ func expect(r *bufio.Reader, start, body string) error {
 }
 
 func serveUpstream(t *testing.T) (url string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { listener.Close() })
 	reply := fmt.Appendf(nil, "HTTP/1.1 201 Created\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", len(replyBody), replyBody)
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				for r := bufio.NewReader(conn); expect(r, "POST /orders", requestBody) == nil; {
-					_, _ = conn.Write(reply)
-				}
-			}()
+	return "http://" + testenv.ServeTCP(t, func(conn net.Conn) {
+		for r := bufio.NewReader(conn); expect(r, "POST /orders", requestBody) == nil; {
+			_, _ = conn.Write(reply)
 		}
-	}()
-	return "http://" + listener.Addr().String()
+	})
 }

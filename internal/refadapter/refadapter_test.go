@@ -1,11 +1,9 @@
 package refadapter_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -16,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/internal/pipenet"
 	"github.com/deadzone/deadzone/internal/refadapter"
 	"github.com/deadzone/deadzone/suites/adapter"
 )
@@ -26,7 +25,7 @@ type session struct {
 	t       *testing.T
 	dir     string
 	handler adapter.Handler
-	conns   chan net.Conn
+	server  *pipenet.Listener
 
 	mu       sync.Mutex
 	requests []string // the token, key and body of each write
@@ -34,31 +33,14 @@ type session struct {
 
 func inSession(t *testing.T, test func(*session)) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &session{t: t, dir: t.TempDir(), conns: make(chan net.Conn)}
-		s.handler = refadapter.New(s.dial)
+		s := &session{t: t, dir: t.TempDir()}
 		server := &http.Server{Handler: s}
-		go func() { _ = server.Serve(listener(s.conns)) }()
+		s.server = pipenet.Serve(server)
+		s.handler = refadapter.New(s.server.Dial)
 		defer server.Close()
 		defer func() { require.NoError(t, s.handler.Close()) }()
 		test(s)
 	})
-}
-
-type listener chan net.Conn
-
-func (l listener) Addr() net.Addr { return &net.TCPAddr{} }
-func (l listener) Close() error   { close(l); return nil }
-func (l listener) Accept() (net.Conn, error) {
-	if conn, ok := <-l; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
-func (s *session) dial(context.Context, string, string) (net.Conn, error) {
-	client, server := net.Pipe()
-	s.conns <- server
-	return client, nil
 }
 
 func (s *session) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -124,7 +106,7 @@ func TestLabelsSurviveARelaunchAndAreNeverSent(t *testing.T) {
 		s.write("label-two", "bad", "")
 		require.NoError(t, s.handler.Close())
 
-		s.handler = refadapter.New(s.dial)
+		s.handler = refadapter.New(s.server.Dial)
 		s.start(`,"online":false`)
 		assert.Equal(t, []string{"label-one", "label-two"}, s.settled().Pending)
 		assert.Empty(t, s.requests)

@@ -20,14 +20,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Postgres starts a throwaway cluster and returns the DSN of an empty database.
-// A cluster takes a second or so to make, so tests that need several databases
-// should share one from [StartPostgres].
-func Postgres(t testing.TB) (dsn string) {
-	t.Helper()
-	return StartPostgres(t).Database(t)
-}
-
 // Cluster is a PostgreSQL server that is removed when its test ends. It listens
 // only on a socket in its own folder, so a restart cannot lose its address.
 type Cluster struct {

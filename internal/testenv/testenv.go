@@ -1,4 +1,5 @@
-// Package testenv decides what a test does when an outside program is missing.
+// Package testenv gives tests their outside programs, and decides what a test
+// does when one is missing.
 package testenv
 
 import (

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/proxy/api"
 )
 
@@ -62,20 +63,7 @@ func listen(t *testing.T) net.Listener {
 }
 
 func echoServer(t *testing.T) string {
-	l := listen(t)
-	go func() {
-		for {
-			c, err := l.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer c.Close()
-				_, _ = io.Copy(c, c)
-			}()
-		}
-	}()
-	return l.Addr().String()
+	return testenv.ServeTCP(t, func(c net.Conn) { _, _ = io.Copy(c, c) })
 }
 
 // echo returns what comes back for "hello", or how the connection failed.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/deadzone/deadzone/internal/testenv"
 )
 
 const rounds = 5
@@ -52,10 +54,10 @@ func compare(t *testing.T, name string, measure func(*testing.T, peer) figures, 
 				if len(values) == 0 || slices.Max(values) == 0 {
 					continue
 				}
-				median := quantile(values, 0.5)
+				median := testenv.Median(values)
 				fmt.Printf("  %-20s %8.3f  (%.3f to %.3f)", p.name, median, slices.Min(values), slices.Max(values))
 				if i > 0 && len(first) > 0 {
-					fmt.Printf("  deadzone's advantage %.2fx", advantage(unit, quantile(first, 0.5), median))
+					fmt.Printf("  deadzone's advantage %.2fx", advantage(unit, testenv.Median(first), median))
 				}
 				fmt.Println()
 			}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/deadzone/deadzone/internal/testenv"
 )
 
 const (
@@ -23,25 +25,6 @@ const (
 
 // figures are what one measurement gives, by unit.
 type figures map[string]float64
-
-func serve(t *testing.T, handle func(net.Conn)) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { l.Close() })
-	go func() {
-		for {
-			c, err := l.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer c.Close()
-				handle(c)
-			}()
-		}
-	}()
-	return l.Addr().String()
-}
 
 func echo(c net.Conn) {
 	message := make([]byte, messageSize)
@@ -97,7 +80,7 @@ func repeat(t *testing.T, workers int, step func(worker int) error) float64 {
 func bulk(connections int, delay time.Duration) func(*testing.T, peer) figures {
 	return func(t *testing.T, p peer) figures {
 		var arrived atomic.Int64
-		r := p.start(t, serve(t, func(c net.Conn) {
+		r := p.start(t, testenv.ServeTCP(t, func(c net.Conn) {
 			for block := make([]byte, blockSize); ; {
 				n, err := c.Read(block)
 				if err != nil {
@@ -124,7 +107,7 @@ func bulk(connections int, delay time.Duration) func(*testing.T, peer) figures {
 
 func idleMemory(t *testing.T, p peer) figures {
 	const connections = 2000
-	r := p.start(t, serve(t, echo))
+	r := p.start(t, testenv.ServeTCP(t, echo))
 	_, before := r.usage(t)
 	for _, c := range connect(t, r.addr, connections) {
 		require.NoError(t, roundTrip(c, make([]byte, messageSize)))
@@ -134,7 +117,7 @@ func idleMemory(t *testing.T, p peer) figures {
 }
 
 func newConnections(t *testing.T, p peer) figures {
-	r := p.start(t, serve(t, echo))
+	r := p.start(t, testenv.ServeTCP(t, echo))
 	dialer := net.Dialer{KeepAlive: -1}
 	return figures{"thousand/s": repeat(t, 16, func(int) error {
 		c, err := dialer.Dial("tcp", r.addr)
@@ -147,7 +130,7 @@ func newConnections(t *testing.T, p peer) figures {
 }
 
 func roundTrips(t *testing.T, p peer) figures {
-	conns := connect(t, p.start(t, serve(t, echo)).addr, 64)
+	conns := connect(t, p.start(t, testenv.ServeTCP(t, echo)).addr, 64)
 	messages := make([][messageSize]byte, len(conns))
 	return figures{"thousand/s": repeat(t, len(conns), func(i int) error { return roundTrip(conns[i], messages[i][:]) }) / 1e3}
 }
@@ -155,7 +138,7 @@ func roundTrips(t *testing.T, p peer) figures {
 // delayError is how far a round trip is from the delay, the trip's own cost included.
 func delayError(delay time.Duration) func(*testing.T, peer) figures {
 	return func(t *testing.T, p peer) figures {
-		r := p.start(t, serve(t, echo))
+		r := p.start(t, testenv.ServeTCP(t, echo))
 		conns := connect(t, r.addr, 64)
 		for _, c := range conns {
 			require.NoError(t, roundTrip(c, make([]byte, messageSize)))
@@ -174,10 +157,6 @@ func delayError(delay time.Duration) func(*testing.T, peer) figures {
 			misses = append(misses, miss.Seconds()*1e3)
 			return err
 		})
-		return figures{"p50 ms": quantile(misses, 0.5), "p99 ms": quantile(misses, 0.99)}
+		return figures{"p50 ms": testenv.Median(misses), "p99 ms": testenv.Quantile(misses, 0.99)}
 	}
-}
-
-func quantile(values []float64, q float64) float64 {
-	return slices.Sorted(slices.Values(values))[int(q*float64(len(values)))]
 }

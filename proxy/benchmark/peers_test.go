@@ -5,6 +5,7 @@
 package benchmark
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -36,12 +37,7 @@ type peer struct {
 var direct = peer{"no proxy", func(_ *testing.T, upstream string) relay { return relay{addr: upstream} }}
 
 func deadzonePeer(t *testing.T) peer {
-	binary := os.Getenv("DEADZONE_BIN")
-	if binary == "" {
-		binary = filepath.Join(t.TempDir(), "deadzone")
-		goCommand(t, "build", "-o", binary, "../../cmd/deadzone")
-	}
-	return withToxiproxyAPI("deadzone", binary, "proxy")
+	return withToxiproxyAPI("deadzone", cmp.Or(os.Getenv("DEADZONE_BIN"), testenv.Deadzone(t)), "proxy")
 }
 
 func toxiproxyPeer(t *testing.T) peer {
