@@ -58,8 +58,12 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	}
 	var counts, positions []int
 	var latencies []time.Duration
-	for _, l := range saved {
+	tree, _ := dialect.ParseJSON(text)
+	for i, l := range saved {
 		n := count(view, l.Tracer)
+		if n > 1 {
+			n /= likeRecords(tree, l.Tracer, saved[(i+len(saved)/2)%len(saved)].Tracer)
+		}
 		if n > 0 {
 			counts = append(counts, n)
 		}
@@ -80,8 +84,7 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	}
 	slices.Sort(latencies)
 	c.latency, c.reply = latencies[len(latencies)/2], shapeOf(saved)
-	perEffect := counts[0] / likeRecords(text, saved[0].Tracer, saved[len(saved)-1].Tracer)
-	c.probe.Shows, c.probe.Unordered, c.probe.PerEffect = shows, !slices.IsSorted(positions), map[scenarios.Route]int{"": perEffect}
+	c.probe.Shows, c.probe.Unordered, c.probe.PerEffect = shows, !slices.IsSorted(positions), map[scenarios.Route]int{"": counts[0]}
 	return nil
 }
 

@@ -10,25 +10,25 @@ import (
 	"github.com/deadzone/deadzone/suites/rules"
 )
 
-// likeRecords is how many effects a probe's text shows for one clean write, going
-// by two such writes. Showing a tracer twice is usually just the probe's way. But
-// records of one list that differ only in what is new for each, such as an id,
-// mean that the server did the same thing twice.
-func likeRecords(text []byte, tracer, otherTracer string) int {
-	tree, _ := dialect.ParseJSON(text)
+// likeRecords is how many effects a probe's decoded output shows for a clean
+// write, going by what it shows for another. Showing a tracer twice is usually
+// just the probe's way. But records of one list that differ only in what is new
+// for each, such as an id, mean that the server did the same thing twice.
+func likeRecords(tree any, tracer, otherTracer string) int {
 	records, others := recordsOf(tree, tracer), recordsOf(tree, otherTracer)
-	if len(records) < 2 || len(records) != len(others) || tracer == otherTracer {
+	if len(records) < 2 || len(others) == 0 || tracer == otherTracer {
 		return 1
 	}
-	for i := 1; i < len(records); i++ {
-		differences := rules.Differences(records[0], records[i])
-		// A value that comes back for another write says what kind of record it is, as "debit" does.
-		namesAKind := func(d rules.Difference) bool {
-			return d.Before == "" || d.After == "" || strings.Contains(d.Before+d.After, tracer) ||
-				slices.ContainsFunc(others, func(other string) bool { return dialect.Lookup([]byte(other), d.Path).Raw == d.After })
-		}
-		isID := func(d rules.Difference) bool { return possibleName.MatchString(d.Path) }
-		if !slices.ContainsFunc(differences, isID) || slices.ContainsFunc(differences, namesAKind) {
+	// A value that comes back for another write says what kind of record it is, as "debit" does.
+	namesAKind := func(d rules.Difference) bool {
+		return d.Before == "" || d.After == "" || strings.Contains(d.Before+d.After, tracer) || slices.ContainsFunc(others, func(other string) bool {
+			value := dialect.Lookup([]byte(other), d.Path).Raw
+			return value == d.Before || value == d.After
+		})
+	}
+	isID := func(d rules.Difference) bool { return possibleName.MatchString(d.Path) }
+	for _, record := range records[1:] {
+		if differences := rules.Differences(records[0], record); !slices.ContainsFunc(differences, isID) || slices.ContainsFunc(differences, namesAKind) {
 			return 1
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/deadzone/deadzone/fakeserver/dialect"
 )
 
 func TestOnlyRecordsAlikeButForTheirIDsAreSeveralEffects(t *testing.T) {
@@ -13,6 +15,8 @@ func TestOnlyRecordsAlikeButForTheirIDsAreSeveralEffects(t *testing.T) {
 	}{
 		"inserted twice":     {`[{"id":1,"n":"dzA"},{"id":2,"n":"dzA"},{"id":3,"n":"dzB"},{"id":4,"n":"dzB"}]`, 2},
 		"wrapped, and timed": {`{"orders":[{"id":1,"at":5,"n":"dzA"},{"id":2,"at":6,"n":"dzA"},{"id":3,"at":9,"n":"dzB"},{"id":4,"at":9,"n":"dzB"}]}`, 2},
+		"now and then":       {`[{"id":1,"n":"dzA"},{"id":2,"n":"dzA"},{"id":3,"n":"dzB"}]`, 2},
+		"and its latest":     {`[{"id":1,"is":"past","n":"dzB"},{"id":2,"is":"past","n":"dzA"},{"id":3,"is":"now","n":"dzA"}]`, 1},
 		"two fields":         {`[{"id":1,"n":"dzA","m":"dzA"},{"id":2,"n":"dzB","m":"dzB"}]`, 1},
 		"a join":             {`[{"id":1,"n":"dzA"},{"id":1,"n":"dzA"},{"id":2,"n":"dzB"},{"id":2,"n":"dzB"}]`, 1},
 		"two lists":          {`{"audit":[{"id":1,"n":"dzA"},{"id":2,"n":"dzB"}],"orders":[{"id":7,"n":"dzA"},{"id":8,"n":"dzB"}]}`, 1},
@@ -21,6 +25,7 @@ func TestOnlyRecordsAlikeButForTheirIDsAreSeveralEffects(t *testing.T) {
 		"a log in words":     {`[{"id":1,"n":"got dzA"},{"id":2,"n":"did dzA"},{"id":3,"n":"got dzB"},{"id":4,"n":"did dzB"}]`, 1},
 		"plain text":         {"1 dzA\n2 dzA\n3 dzB\n4 dzB", 1},
 	} {
-		assert.Equal(t, c.want, likeRecords([]byte(c.text), "dzA", "dzB"), name)
+		tree, _ := dialect.ParseJSON([]byte(c.text))
+		assert.Equal(t, c.want, likeRecords(tree, "dzA", "dzB"), name)
 	}
 }
