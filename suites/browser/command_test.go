@@ -65,8 +65,10 @@ func TestWithNoBrowserItSaysWhatToInstall(t *testing.T) {
 	defer mirror.Close()
 	require.NoError(t, os.Symlink(testenv.Program(t, "node"), filepath.Join(dir, "node")))
 	cmd := deadzone(t, dir, "clean", "--page", ".")
-	cmd.Env = append(cmd.Environ(), "PATH="+dir, "DEADZONE_BROWSER=", "PLAYWRIGHT_BROWSERS_PATH="+dir, "PLAYWRIGHT_DOWNLOAD_HOST="+mirror.URL)
+	cmd.Env = append(cmd.Environ(), "PATH="+dir, "TMPDIR="+dir, "DEADZONE_BROWSER=", "PLAYWRIGHT_BROWSERS_PATH="+dir, "PLAYWRIGHT_DOWNLOAD_HOST="+mirror.URL)
 	assert.Contains(t, exits(t, 2, cmd), "apt-get install chromium")
+	left, _ := filepath.Glob(filepath.Join(dir, "deadzone-*"))
+	assert.Empty(t, left)
 }
 
 // processesUnder finds the processes whose command line or environment mentions dir.

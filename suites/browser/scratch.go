@@ -22,6 +22,7 @@ const browserWrapper, nodeWrapper = "run-browser", "run-node"
 // janitor waits for its stdin to end, as it does even when deadzone is killed. It then
 // kills every browser and, once the driver has ended and can write no more, removes the folder.
 const janitor = `trap '' HUP INT TERM
+PATH=$PATH:/usr/bin:/bin
 read _
 rm -f "$1"/run-*
 for file in "$1"/*/pid; do read pid <"$file" && kill -KILL "-$pid"; done
