@@ -58,6 +58,7 @@ func mergedByClient(t *trial, w *write) {
 	contradicts := len(contested) > 0 || w.Delete && edited
 	conflict := w.find(func(a *attempt) bool { return a.Server != nil && a.Server.Meaning == dialect.Conflicted })
 	switch {
+	case conflict != nil && !contradicts && t.followsCutReceipt(w):
 	case conflict != nil && !edited:
 		t.violate(w, by(conflict), "Before a write's first attempt, move its version past the client's own acknowledged writes.",
 			"write %s conflicted, though only this client had edited the entity", w.Name)
@@ -77,6 +78,16 @@ func mergedByClient(t *trial, w *write) {
 			}
 		}
 	}
+}
+
+// followsCutReceipt reports whether the client trusted a cut 2xx for an earlier
+// write to w's entity, as it may, and so never learnt which version was its own.
+func (t *trial) followsCutReceipt(w *write) bool {
+	edits := t.byEntity[w.Entity]
+	return slices.ContainsFunc(edits[:slices.Index(edits, w)], func(earlier *write) bool {
+		last := earlier.lastAttempt()
+		return last != nil && last.Reply != nil && last.Reply.Meaning == dialect.Saved && !last.Reply.Whole
+	})
 }
 
 func sameValue(shown []byte, value any) bool {
