@@ -12,19 +12,21 @@ import (
 	"github.com/deadzone/deadzone/scenarios/strictyaml"
 )
 
-// Limits on one step.
+// Limits on one step, and on the pad and set of all a scenario's writes.
 const (
-	MaxPad    = 32 << 20
-	MaxCopies = 256
+	MaxPayloads = 256 << 20
+	MaxPad      = 32 << 20
+	MaxCopies   = 256
 )
 
 // rehearsal walks through a plan without running it, to find steps that make no sense where they are.
 type rehearsal struct {
-	subject Subject
-	all     map[string]bool // every write in the plan
-	made    map[string]bool // those made so far
-	running map[Process]bool
-	frozen  map[Process]bool
+	subject  Subject
+	all      map[string]bool // every write in the plan
+	made     map[string]bool // those made so far
+	running  map[Process]bool
+	frozen   map[Process]bool
+	payloads int
 }
 
 func (s *Scenario) check(plan []Step) error {
@@ -71,9 +73,14 @@ func known(writes map[string]bool, patterns ...string) error {
 		if pattern == "" || writes[pattern] {
 			continue
 		}
-		names := slices.Sorted(maps.Keys(writes))
-		if !slices.ContainsFunc(names, func(name string) bool { return Matches(pattern, name) }) {
-			return strictyaml.Unknown("write", pattern, names)
+		for name := range writes {
+			if Matches(pattern, name) {
+				writes[pattern] = true // so that a repeat does not search again
+				break
+			}
+		}
+		if !writes[pattern] {
+			return strictyaml.Unknown("write", pattern, slices.Sorted(maps.Keys(writes)))
 		}
 	}
 	return nil
@@ -159,6 +166,7 @@ func (r *rehearsal) make(name string) error {
 }
 
 func (r *rehearsal) write(w Write) error {
+	r.payloads += w.Pad + len(fmt.Sprint(w.Set))
 	switch {
 	case w.Like != "" && (w.Entity != "" || w.Set != nil || w.Pad > 0 || w.Delete):
 		return errors.New("like gives a write its entity and content, so it takes no entity, set, pad or delete")
@@ -166,6 +174,8 @@ func (r *rehearsal) write(w Write) error {
 		return errors.New("entities needs a count")
 	case w.Pad > MaxPad:
 		return fmt.Errorf("pad is over the limit of %d MB", MaxPad>>20)
+	case r.payloads > MaxPayloads:
+		return fmt.Errorf("the writes' payloads come to more than the limit of %d MB", MaxPayloads>>20)
 	}
 	return cmp.Or(one(r.made, w.Like), one(r.made, w.After...), r.make(w.Name))
 }

@@ -8,19 +8,20 @@ import (
 )
 
 // MaxSteps is the most steps that a scenario may have once repeats and counts are unrolled.
+// Each item of a burst, and each name in after, counts as one more.
 const MaxSteps = 100_000
 
 // Plan returns the scenario's steps with every repeat and count unrolled, or
 // the first reason that they cannot run.
 func (s *Scenario) Plan() ([]Step, error) {
 	var plan []Step
-	if err := unroll(&plan, s.Steps, "#"); err != nil {
+	if err := unroll(&plan, new(MaxSteps), s.Steps, "#"); err != nil {
 		return nil, err
 	}
 	return plan, s.check(plan)
 }
 
-func unroll(plan *[]Step, steps []Step, round string) error {
+func unroll(plan *[]Step, room *int, steps []Step, round string) error {
 	for _, step := range steps {
 		if err := step.Validate(); err != nil {
 			return step.At.Errorf("%w", err)
@@ -30,7 +31,7 @@ func unroll(plan *[]Step, steps []Step, round string) error {
 				return step.At.Errorf("a repeat cannot hold another")
 			}
 			for n := range step.Repeat.Times {
-				if err := unroll(plan, step.Repeat.Steps, strconv.Itoa(n+1)); err != nil {
+				if err := unroll(plan, room, step.Repeat.Steps, strconv.Itoa(n+1)); err != nil {
 					return err
 				}
 			}
@@ -38,13 +39,20 @@ func unroll(plan *[]Step, steps []Step, round string) error {
 		}
 		step = step.inRound(round)
 		for n := range max(1, step.count()) {
-			if len(*plan) == MaxSteps {
+			if *room -= step.weight(); *room < 0 {
 				return step.At.Errorf("the scenario unrolls to more than the limit of %d steps", MaxSteps)
 			}
 			*plan = append(*plan, step.nth(n))
 		}
 	}
 	return nil
+}
+
+func (s Step) weight() int {
+	if w := cmp.Or(s.Write, s.Office); w != nil {
+		return 1 + len(w.After)
+	}
+	return 1 + len(s.Burst)
 }
 
 func (s Step) count() int {

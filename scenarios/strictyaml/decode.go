@@ -20,9 +20,9 @@ type Chooser interface{ Choices() []string }
 type Validator interface{ Validate() error }
 
 type decoder struct {
-	file          string
-	anchors       map[string][]*ast.AnchorNode
-	depth, values int
+	file                string
+	anchors             map[string][]*ast.AnchorNode
+	depth, values, text int
 }
 
 // value reads node into v; what is the name that errors give it.
@@ -79,16 +79,18 @@ func (d *decoder) enter(node ast.Node) (ast.Node, error) {
 			node = n.Value
 		case *ast.AliasNode:
 			name := n.Value.String()
-			node = nil
-			for _, anchor := range d.anchors[name] {
-				if anchor.Start.Position.Offset < n.Start.Position.Offset {
-					node = anchor
-				}
-			}
-			if node == nil {
+			before, _ := slices.BinarySearchFunc(d.anchors[name], n.Start.Position.Offset, func(anchor *ast.AnchorNode, offset int) int {
+				return anchor.Start.Position.Offset - offset
+			})
+			if before == 0 {
 				return nil, d.position(n).Errorf("no anchor &%s comes before this alias", name)
 			}
+			node = d.anchors[name][before-1]
 		default:
+			text, _ := scalarText(node)
+			if d.text += len(text); d.text > MaxText {
+				return nil, d.position(node).Errorf("aliases expand to more than the limit of %d MB of text", MaxText>>20)
+			}
 			return node, nil
 		}
 	}
@@ -274,6 +276,7 @@ func (d *decoder) entries(node ast.Node, what string) ([]entry, error) {
 	taken := map[string]bool{}
 	for _, pair := range mapping.Values {
 		name, isScalar := scalarText(pair.Key)
+		d.text += len(name)
 		sources, isList := pair.Value.(*ast.SequenceNode)
 		switch {
 		case pair.Key.IsMergeKey() && isList:
@@ -299,6 +302,7 @@ func (d *decoder) entries(node ast.Node, what string) ([]entry, error) {
 			return nil, err
 		}
 		d.depth--
+		d.values += len(inherited) // even those that are overridden
 		for _, e := range inherited {
 			if !taken[e.name] {
 				taken[e.name] = true

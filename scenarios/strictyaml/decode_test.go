@@ -120,6 +120,16 @@ func TestAliasesCannotBlowUp(t *testing.T) {
 	assert.ErrorContains(t, Decode("van.yaml", []byte(text), new(van)), "aliases expand to more than the limit")
 }
 
+func TestLongListsAreNotDeepOrEmpty(t *testing.T) {
+	for _, text := range []string{
+		"extra:\n  list:\n" + strings.Repeat("  -\n", 2*MaxDepth),
+		"crates:\n" + strings.Repeat("- &c\n  label: a # note\n  count:\n    1\n- {label: b, count: 1}\n- {}\n- *c\n", 2*MaxEmpties),
+		"extra:\n  list:\n" + strings.Repeat("  - a:\n    - b\n    c: []\n    d: null\n", 2*MaxEmpties),
+	} {
+		assert.NoError(t, Decode("van.yaml", []byte(text), new(van)), "%.60s", text)
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add(clean)
 	f.Add("extra: &a {b: [*a, !!str 1, |\n  x\n]}\ntrailer: {<<: [*a]}")

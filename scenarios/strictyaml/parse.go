@@ -29,9 +29,13 @@ import (
 
 // Limits on one file.
 const (
-	MaxSize   = 1 << 20
-	MaxDepth  = 64
-	MaxValues = 500_000 // after aliases are expanded
+	MaxSize    = 1 << 20
+	MaxDepth   = 64
+	MaxValues  = 500_000  // after aliases are expanded
+	MaxText    = 16 << 20 // likewise
+	MaxFields  = 2000     // of one mapping that is not in braces
+	MaxNames   = 512      // bytes of the names that lead to one value
+	MaxEmpties = 2000
 )
 
 // Position is a place in a file. The zero Position is nowhere.
@@ -87,7 +91,7 @@ func (d *decoder) parse(data []byte) (ast.Node, error) {
 	}
 	text := bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	tokens := lexer.Tokenize(string(text))
-	if err := d.checkNesting(tokens); err != nil {
+	if err := d.checkShape(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -130,27 +134,6 @@ func explain(at Position, message, text string) error {
 		message = "the line is indented with a tab, and YAML takes only spaces"
 	}
 	return at.Errorf("%s", message)
-}
-
-// checkNesting runs before the parser, whose memory grows with the square of the depth.
-func (d *decoder) checkNesting(tokens token.Tokens) error {
-	brackets, dashes := 0, 0
-	for _, t := range tokens {
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if brackets+dashes > MaxDepth {
-			return d.at(t).Errorf("nested deeper than the limit of %d", MaxDepth)
-		}
-	}
-	return nil
 }
 
 func (d *decoder) position(node ast.Node) Position {
