@@ -88,6 +88,21 @@ func TestBandwidth(t *testing.T) {
 	})
 }
 
+// Testcontainers cuts a connection so.
+func TestABandwidthOfZeroHoldsEveryByte(t *testing.T) {
+	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
+		w.add(toxic("bandwidth", attrs{"rate": 0}))
+		client, server := w.connect()
+		time.AfterFunc(time.Hour, func() { assert.NoError(t, w.UpdateToxic("bandwidth", nil, attrs{"rate": 1})) })
+		assert.Equal(t, time.Hour+time.Second, crossing(t, server, client, string(noise(1000))))
+
+		require.NoError(t, w.UpdateToxic("bandwidth", nil, attrs{"rate": 0}))
+		time.AfterFunc(time.Minute, w.ClearToxics)
+		assert.Equal(t, time.Minute, crossing(t, server, client, "kept"))
+		assert.Equal(t, 1, w.Fired("bandwidth"))
+	})
+}
+
 func TestSlicer(t *testing.T) {
 	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
 		w.add(toxic("slicer", attrs{"average_size": 10, "size_variation": 2, "delay": 500}))
