@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/certificate"
@@ -62,7 +63,7 @@ func (s shard) split(list []*scenarios.Scenario) (own, others []*scenarios.Scena
 func (s shard) record(target suites.Target, all []*scenarios.Scenario) (report.Shard, error) {
 	config, err := certificate.PublicConfig(target.Config)
 	ends := []string{target.Client.Traits().Name, target.Server.Traits().Name}
-	new(report.Secrets).Redact(&ends)
+	new(redact.Secrets).Redact(&ends)
 	var selection []string
 	for _, scenario := range dealingOrder(all) {
 		selection = append(selection, scenario.Name, scenario.About, string(scenario.Subject), string(scenario.Level))

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/report"
@@ -85,7 +86,7 @@ func Issue(runs []*report.Report, cfg config.Config, reproduce string) (*Certifi
 		Version: evidence.Version, Platform: fmt.Sprintf("%s/%s, %s", runtime.GOOS, runtime.GOARCH, runtime.Version()),
 		Catalog: digestOf(scenarios.Files), Seeds: evidence.Seeds, Reproduce: reproduce,
 	}
-	var secrets report.Secrets
+	var secrets redact.Secrets
 	if c.Config, err = publicConfig(cfg, &secrets); err != nil {
 		return nil, err
 	}

@@ -11,18 +11,18 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/suites/config"
-	"github.com/deadzone/deadzone/suites/report"
 )
 
 // PublicConfig is the file that cfg was read from, fit to show to anyone: without
 // its credentials, and without its comments, which could hold anything.
 func PublicConfig(cfg config.Config) (string, error) {
-	return publicConfig(cfg, new(report.Secrets))
+	return publicConfig(cfg, new(redact.Secrets))
 }
 
 // publicConfig leaves the credentials that it found in secrets.
-func publicConfig(cfg config.Config, secrets *report.Secrets) (string, error) {
+func publicConfig(cfg config.Config, secrets *redact.Secrets) (string, error) {
 	if cfg.At.File == "" {
 		return "", nil
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/internal/testenv"
 )
 
@@ -75,7 +76,7 @@ func BenchmarkRedactFailure(b *testing.B) {
 		`time=12:00:01.125 level=WARN msg="refreshing" token=Yp7v6d5q4s`,
 	}, 20)
 	for b.Loop() {
-		var secrets Secrets
+		var secrets redact.Secrets
 		for range 100 {
 			secrets.AddHeaders(header)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
 )
 
@@ -21,7 +22,7 @@ func TestASecretLabelledOnceIsBlankedThroughout(t *testing.T) {
 	r.Logs = []Log{{Of: scenarios.Client, Lines: []string{"retrying with Zq8w7e6r5t", "token=Zq8w7e6r5t"}}}
 	r.Timeline = []Moment{{Text: "GET /Zq8w7e6r5t"}}
 	whole := run(r)
-	new(Secrets).Redact(whole)
+	new(redact.Secrets).Redact(whole)
 	assert.NotContains(t, render(t, JSON, whole), "Zq8w")
 }
 
@@ -45,6 +46,6 @@ func TestOurOwnSentencesSurviveRedaction(t *testing.T) {
 	}
 	require.Greater(t, len(sentences), 150)
 	redacted := slices.Clone(sentences)
-	new(Secrets).Redact(&redacted)
+	new(redact.Secrets).Redact(&redacted)
 	assert.Equal(t, sentences, redacted)
 }
