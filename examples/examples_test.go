@@ -24,8 +24,7 @@ const matrixFile = "../docs/matrix.md"
 var update = flag.Bool("update", false, "rewrite "+matrixFile+" from this run")
 
 func TestExamples(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "deadzone")
-	mustRun(t, "..", "go", "build", "-o", binary, "./cmd/deadzone")
+	binary := testenv.Deadzone(t)
 	all := loadExamples(t)
 	t.Cleanup(func() { checkMatrix(t, all) })
 	for _, e := range all {

@@ -53,7 +53,7 @@ func run(t *testing.T, args ...string) measured {
 }
 
 func median(values []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(values))[len(values)/2].Round(100 * time.Microsecond)
+	return testenv.Median(values).Round(100 * time.Microsecond)
 }
 
 // The contract's waits in lost-ack are the client's one backoff and the quiet

@@ -8,13 +8,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/deadzone/deadzone/internal/refadapter"
 	"github.com/deadzone/deadzone/reference/server"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/config"
 )
 
 // ClientName is what reports call the reference outbox.
-const ClientName = "deadzone reference outbox"
+const ClientName = refadapter.Name
 
 const serverName = "deadzone reference server"
 

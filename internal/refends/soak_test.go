@@ -11,8 +11,7 @@ import (
 )
 
 func TestSoakCatalog(t *testing.T) {
-	seed := int64(0)
-	for _, round := range []struct {
+	for i, round := range []struct {
 		runs, parallel int
 		busy           bool
 	}{
@@ -27,9 +26,8 @@ func TestSoakCatalog(t *testing.T) {
 				testenv.KeepCoresBusy(t)
 			}
 			runs, reruns := min(round.runs, testenv.Runs(round.runs)), 0
-			for range runs {
-				seed++
-				reruns += passes(t, seed, round.parallel)
+			for run := range runs {
+				reruns += passes(t, int64(1000*i+run), round.parallel)
 			}
 			t.Logf("%d runs of the catalog passed; %d scenarios were run again for starvation", runs, reruns)
 		})
