@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"sync"
 	"time"
@@ -122,7 +121,7 @@ func watchSearch(lines *progress, search *explore.Search) (stop func()) {
 				continue
 			}
 			lines.mu.Lock()
-			io.WriteString(lines.terminal.Out, eraseLine+status[:max(0, min(len(status), terminalWidth(lines.terminal.Out)-1))])
+			fmt.Fprint(lines.terminal.Out, eraseLine+status[:max(0, min(len(status), terminalWidth(lines.terminal.Out)-1))])
 			lines.mu.Unlock()
 		}
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -17,7 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/refadapter"
+	"github.com/deadzone/deadzone/internal/refends"
 	"github.com/deadzone/deadzone/internal/specimens/clients"
+	"github.com/deadzone/deadzone/reference/server"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/adapter"
@@ -53,9 +56,25 @@ func verdict(t *testing.T, sim Simulation, name string) report.Result {
 	return results[0]
 }
 
-func TestTheReferenceSurvivesASimulatedSearch(t *testing.T) {
-	Explore(t, Simulation{Runs: 40, Seed: 1, Config: config.Config{Client: config.Client{Timing: config.ClientTiming{PollMS: 500}}}})
+// reference polls as often as it does in production. Each poll is a query, which takes real time.
+func reference() Simulation {
+	return Simulation{Runs: 40, Seed: 1, Config: config.Config{Client: config.Client{Timing: config.ClientTiming{PollMS: 500}}}}
 }
+
+func TestTheReferenceSurvivesASimulatedSearch(t *testing.T) { Explore(t, reference()) }
+
+// notifyingServer is the reference server as a user's handler would be given, with a provider and replicas.
+func notifyingServer() Simulation {
+	users := server.BearerTokens(map[string]string{"test-ana": "ana", "test-ana-rotated": "ana", "test-ben": "ben"})
+	return Simulation{Runs: 15, Seed: 1, Config: config.Config{Server: refends.Config()}, Server: func(place suites.Place) (http.Handler, error) {
+		return server.Open(context.Background(), server.Config{
+			DB: filepath.Join(place.Dir, "server.db"), Authenticate: users, Log: slog.New(slog.NewTextHandler(place.Log, nil)),
+			NotifyURL: place.NotifyURL, NotifyTimeout: time.Second, NotifyTransport: &http.Transport{DialContext: place.Network.Dial, DisableKeepAlives: true},
+		})
+	}}
+}
+
+func TestACorrectHandlerSurvivesASimulatedSearch(t *testing.T) { Explore(t, notifyingServer()) }
 
 func TestCorrectClientsSurviveASimulatedSearch(t *testing.T) {
 	for _, s := range clients.Correct {

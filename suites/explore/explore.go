@@ -153,9 +153,7 @@ func (s *Search) skip(scenario *scenarios.Scenario) string {
 func (s *Search) isOver() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// With no known failures, whatever is being shrunk will fail the run.
-	doomed := s.options.FailFast && len(s.target.Config.KnownFailures) == 0 && slices.ContainsFunc(s.fronts, func(f *front) bool { return f.Failed > 0 })
-	return s.over() || doomed
+	return s.over()
 }
 
 // over is for callers that hold s.mu.

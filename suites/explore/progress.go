@@ -29,7 +29,7 @@ type Progress struct {
 	Coverage  map[scenarios.Subject]Coverage
 	Found     int // distinct failures
 	Shrinking int
-	// Unshrunk counts failures that were left as they are, because their rule had a finding already.
+	// Unshrunk counts failures that were left as they are, for want of time or because of FailFast.
 	Unshrunk int
 }
 
@@ -71,9 +71,9 @@ func (p Progress) String() string {
 
 // Summary says, in a few lines, what was run and what that covered.
 func (p Progress) Summary() string {
-	lines := []string{p.Counts.sentence()}
+	lines := []string{p.sentence()}
 	if p.Unshrunk > 0 {
-		lines = append(lines, fmt.Sprintf("%d more failures of the reported rules were not shrunk; search again once those are mended.", p.Unshrunk))
+		lines = append(lines, fmt.Sprintf("%d more failures were not shrunk; search again once those reported are mended.", p.Unshrunk))
 	}
 	for _, subject := range slices.Sorted(maps.Keys(p.Coverage)) {
 		lines = append(lines, p.Coverage[subject].lines(subject)...)

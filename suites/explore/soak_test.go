@@ -58,7 +58,8 @@ func specimenTarget(t *testing.T, program string, s clients.Specimen) suites.Tar
 }
 
 // hunt gives each specimen a minute, as a real process, and returns those that were not found.
-func hunt(t *testing.T, program string, specimens []clients.Specimen, atOnce int) (missed []string) {
+func hunt(t *testing.T, program string, specimens []clients.Specimen) (missed []string) {
+	const atOnce = 5
 	var mu sync.Mutex
 	var all sync.WaitGroup
 	turns := make(chan struct{}, atOnce)
@@ -69,7 +70,7 @@ func hunt(t *testing.T, program string, specimens []clients.Specimen, atOnce int
 			t.Run(s.Name, func(t *testing.T) {
 				out := t.TempDir()
 				r, progress := searchProcesses(t, specimenTarget(t, program, s),
-					Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: suites.DefaultParallel / atOnce})
+					Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: 30})
 				i := slices.IndexFunc(r.Results, report.Result.Fails)
 				if i < 0 {
 					mu.Lock()
@@ -103,7 +104,7 @@ func assertIsTheBugsFault(t *testing.T, saved *scenarios.Scenario) {
 
 func TestSoakClientBugsAreFound(t *testing.T) {
 	specimens := slices.DeleteFunc(slices.Clone(clients.Buggy), func(s clients.Specimen) bool { return s.Volume })
-	missed := hunt(t, buildSpecimen(t), specimens, 4)
+	missed := hunt(t, buildSpecimen(t), specimens)
 	t.Logf("found %d of %d; not found: %v", len(specimens)-len(missed), len(specimens), missed)
 	assert.LessOrEqual(t, 10*len(missed), len(specimens))
 }
@@ -118,5 +119,5 @@ func TestSoakDeepBugsPassTheCatalogAndAreFound(t *testing.T) {
 		require.NoError(t, err)
 		assert.Zero(t, r.ExitStatus(), told(r))
 	}
-	assert.Empty(t, hunt(t, program, clients.Deep, 1))
+	assert.Empty(t, hunt(t, program, clients.Deep))
 }

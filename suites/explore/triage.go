@@ -38,6 +38,12 @@ func (c *caseload) explains(s *scenarios.Scenario) bool {
 
 // admit takes in a failure. The caller holds s.mu.
 func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
+	if s.halted {
+		s.unshrunk++
+		return
+	}
+	// With no known failures, there is no need to shrink it to know that it fails the run.
+	s.halted = s.options.FailFast && f.result.Fails() && len(s.target.Config.KnownFailures) == 0
 	c := s.cases[sign]
 	if c == nil {
 		c = new(caseload)
@@ -62,7 +68,7 @@ func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
 	}
 }
 
-// nextCase always gives a symptom's first failure, so that no broken rule goes unreported.
+// nextCase always gives a symptom's first failure, so that the end of the search hides no broken rule.
 func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
