@@ -76,6 +76,8 @@ func (c Config) withDefaults() (Config, error) {
 			Proxy:               http.ProxyFromEnvironment,
 			MaxIdleConnsPerHost: c.Concurrency,
 			IdleConnTimeout:     time.Minute,
+			// Attempts share an HTTP/2 connection, so a dead one may never be idle enough to close.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: c.Timeout, PingTimeout: c.Timeout / 2},
 		}
 	}
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }

@@ -17,6 +17,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/internal/pipenet"
 )
 
 const (
@@ -31,7 +33,7 @@ type world struct {
 	t      require.TestingT
 	cfg    Config
 	server *http.Server
-	conns  pipeListener
+	conns  *pipenet.Listener
 	boxes  []*Outbox
 
 	mu       sync.Mutex
@@ -70,7 +72,7 @@ func inWorld(t *testing.T, test func(*testing.T, *world)) {
 
 func newWorld(t require.TestingT, dir string) *world {
 	w := &world{
-		t: t, conns: make(pipeListener), dead: map[string]bool{}, scripts: map[string][]fault{},
+		t: t, dead: map[string]bool{}, scripts: map[string][]fault{},
 		receipts: map[string]Receipt{}, versions: map[string]int64{},
 	}
 	w.cfg = Config{
@@ -83,7 +85,7 @@ func newWorld(t require.TestingT, dir string) *world {
 		},
 	}
 	w.server = &http.Server{Handler: w}
-	go func() { _ = w.server.Serve(w.conns) }()
+	w.conns = pipenet.Serve(w.server)
 	return w
 }
 
@@ -162,16 +164,14 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (w *world) dial(context.Context, string, string) (net.Conn, error) {
+func (w *world) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	w.mu.Lock()
 	down := w.down
 	w.mu.Unlock()
 	if down {
 		return nil, &net.OpError{Op: "dial", Err: errors.New("network is unreachable")}
 	}
-	client, server := net.Pipe()
-	w.conns <- server
-	return client, nil
+	return w.conns.Dial(ctx, network, addr)
 }
 
 func (w *world) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
@@ -258,14 +258,3 @@ var (
 	reject   = reply(http.StatusUnprocessableEntity, `{"type":"/invalid","detail":"too many crates"}`)
 	conflict = reply(http.StatusConflict, `{"type":"/conflict","conflict":{"id":"c1","version":2,"fields":[{"field":"name"}]}}`)
 )
-
-type pipeListener chan net.Conn
-
-func (l pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
-func (l pipeListener) Close() error   { close(l); return nil }
-func (l pipeListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}

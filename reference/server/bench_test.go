@@ -61,8 +61,6 @@ func (c *contender) send(t *testing.T, keys []string, clients int, replayed stri
 	return float64(len(keys)) / time.Since(began).Seconds()
 }
 
-func median(rates []float64) float64 { return slices.Sorted(slices.Values(rates))[len(rates)/2] }
-
 // fillKeys spreads keys evenly over the range of random UUIDs, with replies of the usual size.
 func fillKeys(t *testing.T, db *store.DB, count int) {
 	prefix := db.Dialect(`printf('%08x', i * 4294967295 / $1)`, `lpad(to_hex(i * 4294967295 / $1), 8, '0')`)
@@ -102,13 +100,13 @@ func TestBenchIdempotency(t *testing.T) {
 					c.replays = append(c.replays, c.send(t, keys, clients, "true"))
 				}
 			}
-			base, writes, replays := median(bare.writes), median(empty.writes), median(empty.replays)
+			base, writes, replays := testenv.Median(bare.writes), testenv.Median(empty.writes), testenv.Median(empty.replays)
 			fmt.Printf("%s, clients: %d, median of %d rounds\n", t.Name(), clients, benchRounds)
 			fmt.Printf("  no idempotency layer     %6.0f/s\n", base)
 			fmt.Printf("  new writes               %6.0f/s  %.2f of no layer (target 0.70)\n", writes, writes/base)
 			fmt.Printf("  replays                  %6.0f/s  %.2f of new writes (target above 1)\n", replays, replays/writes)
-			fmt.Printf("  new writes, million keys %6.0f/s  %.2f of a table that began empty\n", median(full.writes), median(full.writes)/writes)
-			fmt.Printf("  replays, million keys    %6.0f/s  %.2f of a table that began empty\n", median(full.replays), median(full.replays)/replays)
+			fmt.Printf("  new writes, million keys %6.0f/s  %.2f of a table that began empty\n", testenv.Median(full.writes), testenv.Median(full.writes)/writes)
+			fmt.Printf("  replays, million keys    %6.0f/s  %.2f of a table that began empty\n", testenv.Median(full.replays), testenv.Median(full.replays)/replays)
 			bare.writes, empty.writes, empty.replays, full.writes, full.replays = nil, nil, nil, nil, nil
 		}
 	})

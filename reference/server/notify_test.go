@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/deadzone/deadzone/internal/pipenet"
 	"github.com/deadzone/deadzone/reference/server"
 )
 
@@ -135,27 +136,10 @@ var notificationContract = map[string]func(t *testing.T, db string){
 	},
 }
 
-// pipes is a listener whose connections are net.Pipes.
-type pipes chan net.Conn
-
-func (p pipes) Close() error   { close(p); return nil }
-func (p pipes) Addr() net.Addr { return &net.UnixAddr{Name: "pipes"} }
-func (p pipes) Accept() (net.Conn, error) {
-	if conn, open := <-p; open {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
 func servePipes(t *testing.T, handler http.Handler) http.RoundTripper {
-	listener, web := make(pipes), &http.Server{Handler: handler}
-	go func() { _ = web.Serve(listener) }()
+	web := &http.Server{Handler: handler}
 	t.Cleanup(func() { web.Close() })
-	return &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-		ours, theirs := net.Pipe()
-		listener <- theirs
-		return ours, nil
-	}}
+	return &http.Transport{DialContext: pipenet.Serve(web).Dial}
 }
 
 // inVirtualTime runs test on a server whose provider has a second to answer.
