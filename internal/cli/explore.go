@@ -89,6 +89,11 @@ func (f *exploreFlags) run(cmd *cobra.Command, _ []string) error {
 	defer suite.Close()
 	r := search.Run(cmd.Context(), suite)
 	stop()
+	for _, result := range r.Results {
+		if result.Verdict == report.Skip {
+			lines.done(result)
+		}
+	}
 	if len(search.Progress().Coverage) > 0 {
 		lines.say(search.Progress().Summary())
 	}
