@@ -1,6 +1,7 @@
 package suites
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -150,7 +151,7 @@ func starvationIn(h *history.History, lost time.Duration) string {
 			return fmt.Sprintf("a reply took %s, too near the client's timeout", a.Reply.At.Sub(a.Received).Round(time.Millisecond))
 		}
 	}
-	return lateFault(h)
+	return cmp.Or(lateFault(h), slowFirstAttempt(h))
 }
 
 func (w *world) saveArtifacts(result *report.Result) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/history"
 )
@@ -36,6 +37,21 @@ func TestOnlyAStarvedHistoryEarnsARerun(t *testing.T) {
 	assert.Empty(t, starvationIn(answeredAfter(time.Second, &fakeserver.Fault{For: fakeserver.Duration(time.Second)}), 0), "the delay was scripted")
 	assert.Contains(t, starvationIn(answeredAfter(450*time.Millisecond, nil), 0), "a reply took 450ms")
 	assert.Contains(t, starvationIn(answeredAfter(time.Millisecond, nil), time.Second), "too busy")
+}
+
+func TestAClientCanStarveWhileTheHeartbeatIsOnTime(t *testing.T) {
+	made := time.Now()
+	arrivesAfter := func(d time.Duration, pollMS int, events ...history.Event) string {
+		return starvationIn(&history.History{
+			Subject: scenarios.Client, Terms: history.Terms{Timing: adapter.Timing{TimeoutMS: 500, PollMS: pollMS}},
+			Writes: []*history.Write{{Made: made}}, Events: events,
+			Attempts: []history.Attempt{{Attempt: fakeserver.Attempt{Kind: fakeserver.KindWrite, Received: made.Add(d)}}},
+		}, 0)
+	}
+	assert.Contains(t, arrivesAfter(2*time.Second, 0), "took 2s to arrive")
+	assert.Empty(t, arrivesAfter(100*time.Millisecond, 0))
+	assert.Empty(t, arrivesAfter(2*time.Second, 2000), "it polls")
+	assert.Empty(t, arrivesAfter(2*time.Second, 0, history.Event{At: made, Kind: history.Link}), "it was offline")
 }
 
 func TestALogKeepsOnlyItsEnd(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
 )
@@ -57,4 +58,20 @@ func lateFault(h *history.History) string {
 		}
 	}
 	return ""
+}
+
+// slowFirstAttempt says how long the client took over its first attempt, if that
+// was most of its timeout and nothing stood in its way. The scheduler favours a
+// process that mostly sleeps, so a client can starve while our heartbeat is on time.
+func slowFirstAttempt(h *history.History) string {
+	first := slices.IndexFunc(h.Attempts, func(a history.Attempt) bool { return a.Kind == fakeserver.KindWrite })
+	if h.Subject != scenarios.Client || first < 0 || len(h.Writes) == 0 {
+		return ""
+	}
+	arrived, timing := h.Attempts[first].Received, h.Terms.Timing
+	took := arrived.Sub(h.Writes[0].Made)
+	if took <= config.Millis(timing.TimeoutMS*3/4+timing.PollMS) || len(h.Events) > 0 && h.Events[0].At.Before(arrived) {
+		return ""
+	}
+	return fmt.Sprintf("the client's first attempt took %s to arrive, too near its timeout", took.Round(time.Millisecond))
 }
