@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
@@ -178,8 +179,8 @@ func (w *world) logs() (logs []report.Log) {
 }
 
 // secrets knows the config's credentials, and those that crossed the wire in h.
-func (s *Suite) secrets(h *history.History) *report.Secrets {
-	secrets := new(report.Secrets)
+func (s *Suite) secrets(h *history.History) *redact.Secrets {
+	secrets := new(redact.Secrets)
 	server := s.target.Config.Server
 	for _, command := range []string{s.target.Config.Client.Command, server.Command, server.Effects.Command} {
 		secrets.AddCommand(command)

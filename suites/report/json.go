@@ -77,6 +77,3 @@ func (r *Report) check() (err error) {
 	}
 	return err
 }
-
-// Secrets takes credentials out of a report.
-type Secrets = redact.Secrets
