@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,6 +44,7 @@ but something could not be judged.`,
 	flags.DurationVar(&f.options.ShrinkFor, "shrink-for", explore.DefaultShrinkFor, "how long to go on shrinking one failure")
 	flags.StringVar(&f.options.Out, "out", "deadzone-found", "save failures as scenario files in `DIR`")
 	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure")
+	prepareDespiteBadFlags(cmd, func() error { return f.prepare(cmd) })
 	return cmd
 }
 
@@ -107,32 +107,13 @@ func (f *exploreFlags) run(cmd *cobra.Command, _ []string) error {
 
 // watchSearch keeps a status line on a terminal, and elsewhere writes one now and then.
 func watchSearch(lines *progress, search *explore.Search) (stop func()) {
-	every := 10 * time.Second
-	if lines.live {
-		every = 200 * time.Millisecond
+	if !lines.live {
+		return lines.every(10*time.Second, func() { lines.say(search.Progress().String()) })
 	}
-	stopped := make(chan struct{})
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for ticks := time.Tick(every); ; {
-			select {
-			case <-ticks:
-			case <-stopped:
-				return
-			}
-			status := search.Progress().String()
-			if !lines.live {
-				lines.say(status)
-				continue
-			}
-			lines.mu.Lock()
-			fmt.Fprint(lines.terminal.Out, eraseLine+status[:max(0, min(len(status), terminalWidth(lines.terminal.Out)-1))])
-			lines.mu.Unlock()
-		}
+	return lines.every(200*time.Millisecond, func() {
+		status := search.Progress().String() // before lines.mu, which the search takes under its own lock
+		lines.mu.Lock()
+		defer lines.mu.Unlock()
+		lines.draw(status)
 	})
-	return func() {
-		close(stopped)
-		watching.Wait()
-		lines.erase()
-	}
 }

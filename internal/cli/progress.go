@@ -31,26 +31,33 @@ func startProgress(terminal report.Terminal) *progress {
 	if !p.live {
 		return p
 	}
+	p.stop = p.every(100*time.Millisecond, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.draw(p.status(time.Since(p.began)))
+	})
+	return p
+}
+
+// every calls show at each interval, until stop, which removes the status line.
+func (p *progress) every(interval time.Duration, show func()) (stop func()) {
 	stopped := make(chan struct{})
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		for ticks := time.Tick(100 * time.Millisecond); ; {
+	var showing sync.WaitGroup
+	showing.Go(func() {
+		for ticks := time.Tick(interval); ; {
 			select {
 			case <-ticks:
-				p.mu.Lock()
-				p.draw()
-				p.mu.Unlock()
+				show()
 			case <-stopped:
-				fmt.Fprint(terminal.Out, eraseLine)
+				p.erase()
 				return
 			}
 		}
 	})
-	p.stop = sync.OnceFunc(func() {
+	return sync.OnceFunc(func() {
 		close(stopped)
-		drawing.Wait()
+		showing.Wait()
 	})
-	return p
 }
 
 // expect begins a round of scenarios. Those that show accepts get a line each.
@@ -90,13 +97,15 @@ func (p *progress) erase() {
 	}
 }
 
-func (p *progress) draw() {
-	// A line that wrapped could not be erased.
-	fmt.Fprint(p.terminal.Out, eraseLine+p.status(time.Since(p.began), terminalWidth(p.terminal.Out)-1))
+// draw cuts the status to fit, since a line that wrapped could not be erased. The caller holds p.mu.
+func (p *progress) draw(status string) {
+	fmt.Fprint(p.terminal.Out, eraseLine+fit(status, terminalWidth(p.terminal.Out)-1))
 }
 
+func fit(text string, width int) string { return text[:max(0, min(len(text), width))] }
+
 // status is ASCII, so that its length is its width.
-func (p *progress) status(elapsed time.Duration, width int) string {
+func (p *progress) status(elapsed time.Duration) string {
 	text := "checking the set-up"
 	if p.total > 0 {
 		text = fmt.Sprintf("%d/%d done", p.total-len(p.waiting), p.total)
@@ -107,11 +116,10 @@ func (p *progress) status(elapsed time.Duration, width int) string {
 	if len(p.waiting) > 0 {
 		text += ", waiting for " + strings.Join(p.waiting[:min(len(p.waiting), 8)], ", ")
 	}
-	text = strings.Map(func(r rune) rune {
+	return strings.Map(func(r rune) rune {
 		if r < ' ' || r > '~' {
 			return '?'
 		}
 		return r
 	}, report.Printable(fmt.Sprintf("%5.1f s  %s", elapsed.Seconds(), text)))
-	return text[:max(0, min(len(text), width))]
 }
