@@ -1,25 +1,19 @@
 package suites
 
 import (
-	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"hash/fnv"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/redact"
 	"github.com/deadzone/deadzone/scenarios"
-	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
 	"github.com/deadzone/deadzone/suites/report"
 	"github.com/deadzone/deadzone/suites/rules"
 )
-
-// mostReruns bounds how often a starved scenario is run again.
-const mostReruns = 2
 
 // Run runs one scenario, of a subject that the suite was opened for. Calls may overlap.
 func (s *Suite) Run(ctx context.Context, scenario *scenarios.Scenario, seed int64) report.Result {
@@ -61,6 +55,9 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 	// Each scenario has its own stream of chance, the same whatever else runs.
 	name := fnv.New64a()
 	name.Write([]byte(scenario.Name))
+	if len(result.Notes) > 0 {
+		defer s.rerunTurn(ctx)()
+	}
 	w, err := s.newWorld(ctx, scenario, plan, seed^int64(name.Sum64()>>1))
 	if err != nil {
 		result.Verdict, result.Reason = report.Error, err.Error()
@@ -68,11 +65,23 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 	}
 	defer w.close()
 	w.reruns = len(result.Notes)
-	lostBefore := s.starvation.total()
+	began := s.starvation.mark(time.Now())
+	if w.reruns == 0 && s.overTCP {
+		go w.abandonIfSwamped(began)
+	}
 	missed, err := w.play(*s.calibrations[scenario.Subject])
 	h := w.snapshot()
 
 	judgement := rules.Judge(h)
+	swamped := errors.Is(context.Cause(w.ctx), errSwamped) || s.starvation.swampedSince(began)
+	if swamped {
+		provable := slices.DeleteFunc(slices.Clone(judgement.Violations), func(v rules.Violation) bool { return restsOnTime(h, v) })
+		if slices.ContainsFunc(provable, func(v rules.Violation) bool { return v.Follows == "" }) {
+			judgement.Violations = provable
+		} else if len(judgement.Violations) > 0 || err != nil {
+			judgement.Violations, err = nil, errSwamped
+		}
+	}
 	problems := slices.Concat(judgement.Doubts, missed)
 	if late := lateFault(h); late != "" {
 		problems = append(problems, late)
@@ -103,10 +112,10 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 
 	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
 	certain := slices.ContainsFunc(judgement.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
-	if result.Verdict == report.Pass && !judgement.Marginal && !faultMayBeUnfelt(h) || certain || err != nil {
+	if result.Verdict == report.Pass && !judgement.Marginal && !faultMayBeUnfelt(h) || certain || err != nil && !swamped {
 		return result, h, ""
 	}
-	return result, h, starvationIn(h, s.starvation.total()-lostBefore)
+	return result, h, starvationIn(h, s.starvation.total()-began.lost)
 }
 
 // brokeOff adds an error to a failure. A violation outranks an error, but a
@@ -138,21 +147,6 @@ func (w *world) play(c calibration) (missed []string, err error) {
 		_ = w.probe(c.viewers)
 	}
 	return r.missed, err
-}
-
-// starvationIn looks for signs that the machine was too slow for the scenario's timing.
-func starvationIn(h *history.History, lost time.Duration) string {
-	timeout := config.Millis(h.Terms.Timing.TimeoutMS)
-	if lost > max(timeout/2, 100*time.Millisecond) {
-		return fmt.Sprintf("the machine was too busy to run deadzone for %s", lost.Round(time.Millisecond))
-	}
-	for _, a := range h.Attempts {
-		lingers := a.Fault != nil && (a.Fault.For > 0 || !a.Held.IsZero())
-		if timeout > 0 && a.Kind != fakeserver.KindOther && a.Reply != nil && !lingers && a.Reply.At.Sub(a.Received) > timeout*3/4 {
-			return fmt.Sprintf("a reply took %s, too near the client's timeout", a.Reply.At.Sub(a.Received).Round(time.Millisecond))
-		}
-	}
-	return cmp.Or(lateFault(h), slowFirstAttempt(h))
 }
 
 func (w *world) saveArtifacts(result *report.Result) {

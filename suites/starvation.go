@@ -41,6 +41,12 @@ type mark struct {
 
 func (s *starvation) mark(at time.Time) mark { return mark{at, s.total()} }
 
+// swampedSince reports whether so much time has been lost since m that stretching the waits cannot make up for it.
+func (s *starvation) swampedSince(m mark) bool {
+	lost := s.total() - m.lost
+	return lost > 3*time.Second && lost > time.Since(m.at)/2
+}
+
 // remaining is how much of d is left after m.
 func (s *starvation) remaining(m mark, d time.Duration) time.Duration {
 	return d + s.total() - m.lost - time.Since(m.at)

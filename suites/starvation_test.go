@@ -13,6 +13,7 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/rules"
 )
 
 func TestAWaitIsStretchedByTheTimeLostDuringIt(t *testing.T) {
@@ -24,6 +25,29 @@ func TestAWaitIsStretchedByTheTimeLostDuringIt(t *testing.T) {
 		s.add(300 * time.Millisecond)
 		assert.Equal(t, 1300*time.Millisecond, s.remaining(began, 2*time.Second))
 	})
+}
+
+func TestARunIsSwampedOnceMostOfItIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var s starvation
+		began := s.mark(time.Now())
+		s.add(2 * time.Second)
+		assert.False(t, s.swampedSince(began), "one hiccup")
+		<-time.After(6 * time.Second)
+		s.add(2 * time.Second)
+		assert.True(t, s.swampedSince(began))
+		<-time.After(6 * time.Second)
+		assert.False(t, s.swampedSince(began))
+	})
+}
+
+func TestASwampedRunStillProvesWhatHappened(t *testing.T) {
+	h := &history.History{Writes: []*history.Write{{Name: "stuck", Stuck: true}, {Name: "answered"}}}
+	assert.True(t, restsOnTime(h, rules.Violation{Rule: scenarios.Replay, Write: "stuck"}))
+	assert.True(t, restsOnTime(h, rules.Violation{Rule: scenarios.Drains, Write: "answered"}))
+	assert.False(t, restsOnTime(h, rules.Violation{Rule: scenarios.Once, Write: "stuck"}))
+	assert.False(t, restsOnTime(h, rules.Violation{Rule: scenarios.Replay, Write: "answered"}))
+	assert.False(t, restsOnTime(h, rules.Violation{Rule: scenarios.NoLoss, Write: "answered"}))
 }
 
 func TestOnlyAStarvedHistoryEarnsARerun(t *testing.T) {

@@ -37,6 +37,7 @@ type Suite struct {
 	overTCP    bool
 	starvation starvation
 	launches   chan struct{}
+	reruns     chan struct{}
 	stop       func()
 
 	calibrations map[scenarios.Subject]*calibration
@@ -49,7 +50,8 @@ type Suite struct {
 func Open(ctx context.Context, target Target, list []*scenarios.Scenario, options Options) *Suite {
 	s := &Suite{
 		target: target, options: options, network: options.Network.orTCP(), overTCP: options.Network.Listen == nil,
-		launches: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), calibrations: map[scenarios.Subject]*calibration{},
+		launches: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), reruns: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		calibrations: map[scenarios.Subject]*calibration{},
 	}
 	watching, stop := context.WithCancel(ctx)
 	s.stop = stop
