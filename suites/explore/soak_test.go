@@ -72,11 +72,12 @@ func hunt(t *testing.T, program string, specimens []clients.Specimen) (missed []
 				r, progress := searchProcesses(t, specimenTarget(t, program, s),
 					Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: 30})
 				i := slices.IndexFunc(r.Results, report.Result.Fails)
-				if i < 0 {
+				// A failure that never came again may have been the machine's.
+				if i < 0 || strings.Contains(notes(r.Results[i]), " in 0 of ") {
 					mu.Lock()
 					defer mu.Unlock()
 					missed = append(missed, s.Name)
-					t.Logf("NOT FOUND in %d runs", progress.Runs())
+					t.Logf("NOT FOUND in %d runs%s", progress.Runs(), told(r))
 					return
 				}
 				saved, err := scenarios.Load(filepath.Join(out, r.Results[i].Scenario+".yaml"))
