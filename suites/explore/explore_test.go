@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -104,6 +105,15 @@ func TestARunThatCannotBeJudgedIsShrunkToo(t *testing.T) {
 	r, _ := search(t, config.Config{}, Options{}, func(s *scenarios.Scenario, _ int64) scenarios.Rule { return breaking(unjudged, inOrder(s, "portal")) })
 	assert.Equal(t, "error-after-portal", onlyFinding(t, r).Scenario)
 	assert.Equal(t, 2, r.ExitStatus())
+}
+
+func TestAFailureThatNeverComesAgainStandsUnlessItIsAboutTime(t *testing.T) {
+	for rule, status := range map[scenarios.Rule]int{scenarios.Once: 1, scenarios.Paced: 2} {
+		var failed atomic.Bool
+		r, _ := search(t, config.Config{}, Options{Runs: 2}, func(*scenarios.Scenario, int64) scenarios.Rule { return breaking(rule, !failed.Swap(true)) })
+		assert.Contains(t, notes(onlyFinding(t, r)), "It reproduced in 0 of 10 runs.")
+		assert.Equal(t, status, r.ExitStatus(), rule)
+	}
 }
 
 func TestKnownFailures(t *testing.T) {

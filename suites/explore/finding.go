@@ -96,6 +96,16 @@ func listed(items []string, conjunction string) string {
 	return strings.Join(items, "")
 }
 
+// doubt turns a failure into an error if it never came again and a starved machine
+// could have caused it. Among thousands of runs, some will meet such a moment.
+func (f *finding) doubt() {
+	certain := slices.ContainsFunc(f.result.Violations, func(v report.Violation) bool { return v.Follows == "" && !v.Timed })
+	if r := &f.result; f.reproduced == 0 && r.Verdict == report.Fail && !certain {
+		r.Reason = "this happened once and never again, and a busy machine could have caused it: " + r.Gist()
+		r.Verdict, r.Violations = report.Error, []report.Violation{}
+	}
+}
+
 // excuse marks the finding as known if known_failures lists its own name, or a
 // catalog scenario with the same troubles, for the same rule.
 func (f *finding) excuse(known map[string]map[scenarios.Rule]string) {

@@ -33,7 +33,7 @@ func (m model) Run(ctx context.Context, s *scenarios.Scenario, seed int64) repor
 	case rule == unjudged:
 		r.Verdict, r.Reason = report.Error, "the adapter ended by itself"
 	case rule != "":
-		r.Verdict, r.Violations = report.Fail, []report.Violation{{Violation: rules.Violation{Rule: rule}}}
+		r.Verdict, r.Violations = report.Fail, []report.Violation{{Violation: rules.Violation{Rule: rule, Timed: rule == scenarios.Paced}}}
 	}
 	return r
 }

@@ -29,7 +29,7 @@ type caseload struct {
 // explains counts a scenario as a repeat if it has all that some finding takes.
 func (c *caseload) explains(s *scenarios.Scenario) bool {
 	troubles := troublesIn(s)
-	i := slices.IndexFunc(c.findings, func(f *finding) bool { return f.pattern.matches(troubles) })
+	i := slices.IndexFunc(c.findings, func(f *finding) bool { return f.reproduced != 0 && f.pattern.matches(troubles) })
 	if i >= 0 {
 		c.findings[i].repeats++
 	}
@@ -105,6 +105,7 @@ func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *find
 		found.scenario.Race, found.reproduced = false, -1
 	}
 	found.describe()
+	found.doubt()
 	found.excuse(s.target.Config.KnownFailures)
 	return found
 }
