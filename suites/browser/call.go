@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mxschmitt/playwright-go"
@@ -114,7 +115,7 @@ func (t *tab) load(ctx context.Context, offline bool) error {
 	case ctx.Err() != nil:
 		return fmt.Errorf("the page %s did not load in time; if it is only slow, set client.timing.start_ms", address.Redacted())
 	case err != nil:
-		return fmt.Errorf("the page %s did not load: %s", address.Redacted(), firstLine(err))
+		return fmt.Errorf("the page %s did not load: %s", address.Redacted(), strings.ReplaceAll(firstLine(err), address.String(), address.Redacted()))
 	}
 	return t.awaitAdapter(ctx)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/config"
 )
@@ -183,4 +184,40 @@ func TestOnlyListedHostsAreReached(t *testing.T) {
 		window.deadzone = { start() {}, status: async () => ({ pending: [await tried(%q), await tried(%q)] }) };`, urls...)),
 		config.Browser{Hosts: []string{"127.0.0.2"}})
 	assert.Equal(t, []string{"reached", "blocked"}, w.pending(w.launch()))
+}
+
+func TestARelaunchDoesNotTurnBackSkippedWaits(t *testing.T) {
+	w := newWorld(t, folder(t, `
+		window.deadzone = {
+			start() {},
+			write: () => new Promise((resolve) => setTimeout(resolve, 36e5)).then(() => console.log("waited")),
+			status: () => ({ pending: [String(Math.round((Date.now() - performance.timeOrigin) / 36e5) + 0)] }),
+		};`), config.Browser{SkipWaitsMS: int(time.Hour.Milliseconds())})
+	tab := w.launch()
+	w.call(tab, adapter.Request{Op: adapter.OpWrite})
+	w.awaitLog("waited")
+	tab.Kill()
+	assert.Equal(t, []string{"1"}, w.pending(w.launch()))
+	assert.NotContains(t, w.logged(), "skipped")
+}
+
+func TestAPageThatReloadsItselfIsNotJudged(t *testing.T) {
+	w := newWorld(t, folder(t, `
+		window.deadzone = { start() {}, write() { setTimeout(() => location.reload(), 500) }, status: () => ({ pending: ["a"] }) };
+		console.log(performance.getEntriesByType("navigation")[0].type);`), config.Browser{})
+	tab := w.launch()
+	w.call(tab, adapter.Request{Op: adapter.OpWrite})
+	w.awaitLog("reload")
+	_, err := tab.Call(t.Context(), adapter.Request{Op: adapter.OpStatus})
+	assert.ErrorContains(t, err, "the page reloaded itself")
+}
+
+func TestAPageThatDoesNotLoadKeepsItsPassword(t *testing.T) {
+	testenv.Program(t, "chromium")
+	site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	t.Cleanup(site.Close)
+	w := newWorld(t, "http://ana:open-sesame@"+site.Listener.Addr().String(), config.Browser{})
+	_, err := w.open().Call(t.Context(), start(true))
+	require.ErrorContains(t, err, "did not load")
+	assert.NotContains(t, err.Error()+w.logged(), "open-sesame")
 }

@@ -4,6 +4,7 @@ globalThis.deadzoneDriver ??= (() => {
   const { setTimeout, clearTimeout } = globalThis;
   const settings = {};
   let skippedMs = 0;
+  let started = false;
 
   // Playwright's own clock would replace every timer too, and does not reach workers.
   const trueNow = Date.now;
@@ -18,7 +19,9 @@ globalThis.deadzoneDriver ??= (() => {
   /** Makes long timers fire early, with both clocks moved on to when they were due. */
   function skipWaits() {
     const { setInterval } = globalThis;
+    const { debug } = console;
     const elapsed = performance.now.bind(performance);
+    skippedMs = settings.skippedBeforeMs;
     performance.now = () => elapsed() + skippedMs;
     const skipping =
       (schedule) =>
@@ -29,6 +32,7 @@ globalThis.deadzoneDriver ??= (() => {
         let due = performance.now() + Number(ms);
         return schedule(() => {
           skippedMs += Math.max(0, Math.ceil(due - performance.now()));
+          debug(settings.skippedMark + skippedMs);
           due = performance.now() + Number(ms);
           handler(...args);
         }, settings.skippedWaitMs);
@@ -107,6 +111,9 @@ globalThis.deadzoneDriver ??= (() => {
     /** An exception is the page's way to refuse. Returning nothing is an empty reply. */
     async call(text) {
       const request = JSON.parse(text);
+      // A queue that nobody has started again must not be taken for one that does not drain.
+      started ||= request.op === "start";
+      if (!started) throw new Error("the page reloaded itself after start; turn off whatever reloads it");
       if (typeof window.deadzone?.[request.op] !== "function") {
         throw new Error(`window.deadzone.${request.op} is not a function`);
       }

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -26,6 +27,7 @@ func findSite(page, dir string) (*site, error) {
 		if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" {
 			return nil, errors.New("the page must be a folder, an HTML file, or an http or https URL")
 		}
+		address.Path = cmp.Or(address.Path, "/") // as the browser words it
 		return &site{url: *address}, nil
 	}
 	path := within(dir, page)

@@ -71,6 +71,10 @@ func (t *tab) CrashTab() {
 // Freeze stops the page's script in the debugger, as the lifecycle's own
 // freezing has no effect on a page that is being driven.
 func (t *tab) Freeze() {
+	if t.devtools == nil {
+		t.fail("frozen", errors.New("only Chromium can freeze a page"))
+		return
+	}
 	paused := make(chan struct{})
 	t.devtools.Once("Debugger.paused", func(map[string]any) { close(paused) })
 	go func() {
@@ -89,6 +93,9 @@ func (t *tab) Freeze() {
 }
 
 func (t *tab) Thaw() {
+	if t.devtools == nil {
+		return
+	}
 	_, err := t.devtools.Send("Debugger.disable", nil)
 	t.fail("thawed", err)
 }
