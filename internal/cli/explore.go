@@ -21,6 +21,7 @@ type exploreFlags struct {
 
 func exploreCommand() *cobra.Command {
 	var f exploreFlags
+	f.untraced = true // or each of a search's many failing runs would leave a trace, some to one file at once
 	cmd := &cobra.Command{
 		Use:   "explore",
 		Short: "Search for failures that no scenario was written for",

@@ -28,7 +28,7 @@ const defaultConfig = "deadzone.yaml"
 // targetFlags say what to test and how, for every command that runs scenarios.
 type targetFlags struct {
 	config, client, page string
-	headed               bool
+	headed, untraced     bool
 	seed                 int64
 	parallel             int
 }
@@ -93,6 +93,9 @@ func (f *targetFlags) withClient(target suites.Target, binary string) (_ suites.
 	switch {
 	case err != nil:
 	case client.Page != "":
+		if f.untraced {
+			client.Browser.Artifacts = "none"
+		}
 		return browser.WithPage(target, browser.Options{Headed: f.headed})
 	case client.Command != "":
 		target.Client = suites.CommandClient(suites.Shell(client.Command, cfg.Dir()))
