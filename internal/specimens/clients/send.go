@@ -108,7 +108,7 @@ func (c *client) refresh(ctx context.Context, dead string) {
 		must(0, os.WriteFile(c.pauseFile(), nil, 0o600))
 	}
 	user := c.user
-	token := c.fetchToken(ctx)
+	token := c.fetchToken(ctx, user)
 	for failures := 1; token == "" && ctx.Err() == nil; failures++ {
 		if c.has(staysPaused) || c.has(offlineEndsRefresh) && !c.online {
 			return
@@ -116,7 +116,7 @@ func (c *client) refresh(ctx context.Context, dead string) {
 			c.store.drop(c.store.in(pending)...)
 		}
 		if c.sleep(ctx, c.backoff(failures)) {
-			token = c.fetchToken(ctx)
+			token = c.fetchToken(ctx, user)
 		}
 	}
 	if c.paused = false; user == c.user {

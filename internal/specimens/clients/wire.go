@@ -67,8 +67,8 @@ func (c *client) post(ctx context.Context, r record) answer {
 	return a
 }
 
-func (c *client) fetchToken(ctx context.Context) string {
-	return c.exchange(ctx, c.start.TokenURL, http.Header{}, must(json.Marshal(map[string]string{"user": c.user}))).Token
+func (c *client) fetchToken(ctx context.Context, user string) string {
+	return c.exchange(ctx, c.start.TokenURL, http.Header{}, must(json.Marshal(map[string]string{"user": user}))).Token
 }
 
 func (c *client) body(r record) []byte {
