@@ -24,7 +24,8 @@ func perSecond(p explore.Progress) float64 { return float64(p.Runs()) / p.Elapse
 // Both sides run the same client scenarios on the reference pair. Real processes
 // run a hundred at once, so with short waits both are bound by the CPU.
 func TestBenchSimulationAgainstRealProcesses(t *testing.T) {
-	const simulatedRuns, realRuns = 1000, 200
+	realRuns := testenv.Runs(200)
+	simulatedRuns := 5 * realRuns
 	for _, c := range []struct {
 		name   string
 		timing config.ClientTiming

@@ -74,7 +74,7 @@ type Search struct {
 type front struct {
 	*generator
 	Counts
-	judged     combinations
+	judged     *combinations
 	unobserved []scenarios.Rule
 	// barren is the result to report if no scenario can be run.
 	barren *report.Result
@@ -128,7 +128,7 @@ func (s *Search) open(engine Engine) (fronts []*front) {
 	s.engine, s.began = engine, time.Now()
 	setUp := engine.Report(s.options.Seed, nil).SetUpErrors
 	for _, subject := range s.options.Subjects {
-		f := &front{generator: newGenerator(s.target, subject, s.options.Seed, engine.Skip), judged: combinations{}}
+		f := &front{generator: newGenerator(s.target, subject, s.options.Seed, engine.Skip), judged: newCombinations()}
 		switch {
 		case slices.ContainsFunc(setUp, func(e report.SetUpError) bool { return e.Subject == subject }):
 			f.barren = &report.Result{Verdict: report.Error, Reason: report.SetUpFailed}

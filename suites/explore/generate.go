@@ -37,13 +37,13 @@ type generator struct {
 	possible []trouble
 	leftOut  map[trouble]string // why the target cannot meet it
 	timeout  time.Duration
-	made     combinations
+	made     *combinations
 }
 
 func newGenerator(target suites.Target, subject scenarios.Subject, seed int64, skip func(*scenarios.Scenario) string) *generator {
 	const advisedTimeoutMS = 500
 	g := &generator{
-		subject: subject, chance: rand.New(rand.NewPCG(uint64(seed), 0)), skip: skip, leftOut: map[trouble]string{}, made: combinations{},
+		subject: subject, chance: rand.New(rand.NewPCG(uint64(seed), 0)), skip: skip, leftOut: map[trouble]string{}, made: newCombinations(),
 		timeout: config.Millis(target.Config.Client.Timing.Over(adapter.Timing{TimeoutMS: advisedTimeoutMS}).TimeoutMS),
 	}
 	for _, s := range samples(target, subject) {

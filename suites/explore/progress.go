@@ -58,11 +58,11 @@ func (p Progress) String() string {
 	if len(p.Coverage) == 0 {
 		return "checking the set-up"
 	}
-	var kinds, all, pairs int
+	var met, all, pairs int
 	for _, c := range p.Coverage {
-		kinds, all, pairs = kinds+len(c.Met), all+len(c.Met)+len(c.Unmet), pairs+c.Pairs
+		met, all, pairs = met+len(c.Met), all+len(c.Met)+len(c.Unmet), pairs+c.Pairs
 	}
-	line := fmt.Sprintf("%.0f s: %d run, %d failed, %d distinct; %d/%d troubles, %d pairs", p.Elapsed.Seconds(), p.Runs(), p.Failed, p.Found, kinds, all, pairs)
+	line := fmt.Sprintf("%.0f s: %d run, %d failed, %d distinct; %d/%d troubles, %d pairs", p.Elapsed.Seconds(), p.Runs(), p.Failed, p.Found, met, all, pairs)
 	if p.Shrinking > 0 {
 		line += fmt.Sprintf("; shrinking %d", p.Shrinking)
 	}
