@@ -36,6 +36,10 @@ func (c *caseload) explains(s *scenarios.Scenario) bool {
 	return i >= 0
 }
 
+func (c *caseload) has(match func(report.Result) bool) bool {
+	return slices.ContainsFunc(c.findings, func(f *finding) bool { return match(f.result) })
+}
+
 // admit takes in a failure. The caller holds s.mu.
 func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
 	if s.halted {
@@ -54,9 +58,10 @@ func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
 	}
 	c.waiting = append(c.waiting, f)
 	slices.SortStableFunc(c.waiting, func(a, b failure) int { return len(a.scenario.Steps) - len(b.scenario.Steps) })
-	if len(c.waiting) > mostWaiting {
+	// The one that is dropped could be the only one that known_failures does not excuse.
+	if len(c.waiting) > mostWaiting && (len(s.target.Config.KnownFailures) == 0 || c.has(report.Result.Fails)) {
+		s.unshrunk += len(c.waiting) - mostWaiting
 		c.waiting = slices.Delete(c.waiting, mostWaiting, len(c.waiting))
-		s.unshrunk++
 	}
 	if !c.shrinking {
 		c.shrinking = true
@@ -74,8 +79,10 @@ func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool)
 	defer s.mu.Unlock()
 	c.waiting = slices.DeleteFunc(c.waiting, func(f failure) bool { return c.explains(f.scenario) })
 	// A known failure must not stand in for an unknown one, however long that takes.
-	settled := slices.ContainsFunc(c.findings, func(f *finding) bool { return !f.result.Known() })
-	enough := settled && (c.shrinks >= mostShrinks || s.over() || ctx.Err() != nil)
+	// Nor does one that was doubted, while there are shrinks to spare.
+	settled := c.has(func(r report.Result) bool { return !r.Known() })
+	doubted := settled && !c.has(report.Result.Fails) && len(c.waiting) > 0 && c.waiting[0].result.Fails()
+	enough := settled && (c.shrinks >= mostShrinks || s.over() && !doubted || ctx.Err() != nil)
 	if c.shrinking = len(c.waiting) > 0 && !enough; !c.shrinking {
 		s.unshrunk += len(c.waiting)
 		c.waiting = nil
