@@ -207,9 +207,8 @@ func TestTheReadmesFailureIsRealOutput(t *testing.T) {
 	s := newShell(t)
 	save(t, s.bin, "node", fmt.Sprintf("#!/bin/sh\nDEADZONE_SPECIMEN=new-key-per-attempt exec '%s'\n", self))
 	output := s.run(sample[2] + "; test $? = 1")
-	t.Log(output)
 
-	// Times and keys differ from run to run.
+	// Times and keys differ from run to run, and a busy machine may add a line.
 	varying := regexp.MustCompile(` *\d+ ms|key \w+…`)
 	for line := range strings.Lines(varying.ReplaceAllString(sample[1], "")) {
 		assert.Contains(t, varying.ReplaceAllString(output, ""), line)
