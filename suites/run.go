@@ -102,10 +102,11 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 	default:
 		result.Verdict = report.Pass
 	}
-	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
 	if err != nil && result.Verdict == report.Fail {
-		brokeOff(&result, err)
+		result.BrokeOff = err.Error()
+		result.Notes = append(result.Notes, "it did not run to its end: "+result.BrokeOff)
 	}
+	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
 	if result.Fails() || result.Unjudged() {
 		w.saveArtifacts(&result)
 	}
@@ -116,17 +117,6 @@ func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *sce
 		return result, h, ""
 	}
 	return result, h, starvationIn(h, s.starvation.total()-began.lost)
-}
-
-// brokeOff adds an error to a failure. A violation outranks an error, but a
-// known one must not hide a program that broke down.
-func brokeOff(result *report.Result, err error) {
-	result.Mended = nil // the rules that wait for the end were never checked
-	if result.Known() {
-		result.Verdict, result.Reason = report.Error, err.Error()
-	} else {
-		result.Notes = append(result.Notes, "it did not run to its end: "+err.Error())
-	}
 }
 
 // play runs the scenario to its end, and returns the scripted trouble that never happened.

@@ -71,6 +71,8 @@ type Result struct {
 	Unobserved []scenarios.Rule `json:"unobserved,omitempty"`
 	// Reason is why it was skipped, or could not be judged.
 	Reason string `json:"reason,omitempty"`
+	// BrokeOff is the error that ended a failing scenario early, before every rule could be checked.
+	BrokeOff string `json:"-"`
 	// Missed marks an error that is only trouble which was scripted and never happened.
 	Missed bool `json:"missed,omitempty"`
 	// Named marks a scenario that was asked for by name, so that to skip it is an error.
@@ -109,7 +111,11 @@ func (r *Result) Excuse(known map[scenarios.Rule]string) {
 			v.Why, v.Known = known[v.Follows]
 		}
 	}
-	if r.Race || r.Verdict != Pass && r.Verdict != Fail {
+	// A violation outranks an error, but a known one must not hide a program that broke down.
+	if r.BrokeOff != "" && r.Known() {
+		r.Verdict, r.Reason = Error, r.BrokeOff
+	}
+	if r.Race || r.BrokeOff != "" || r.Verdict != Pass && r.Verdict != Fail {
 		return
 	}
 	for _, rule := range slices.Sorted(maps.Keys(known)) {

@@ -338,6 +338,15 @@ func TestWhatTheProbeCannotShowIsUnobserved(t *testing.T) {
 	}
 }
 
+func TestAnEqualWriteThatWasGivenUpIsNotALoss(t *testing.T) {
+	s := newClientStory()
+	a := s.accept("a", "e")
+	s.sendAs(a, "first", lost)
+	s.sendAs(s.twin("b", a), "second", acked)
+	s.end(needsAttention("a"))
+	assert.Equal(t, []scenarios.Rule{scenarios.Drains}, blamed(rules.Judge(&s.History)))
+}
+
 func TestEqualWritesShareTheirEffects(t *testing.T) {
 	s := newClientStory()
 	a := s.accept("a", "e")

@@ -72,6 +72,11 @@ func TestMergedHistories(t *testing.T) {
 		{"equal values agree", fine, edits(false, map[string]any{"crates": 14}), allSent()},
 		{"a contradiction keeps both", fine, edits(true, sameField), showing("14", "12")},
 		{"a conflict with nobody", scenarios.Merged, edits(true), needsAttention("b")},
+		{"a conflict after a trusted cut receipt", fine, func(s *clientStory, other *history.Write) {
+			s.send(s.accept("earlier", "shipment"), ackCut)
+			edits(true)(s, other)
+			s.Writes[1], s.Writes[2] = s.Writes[2], s.Writes[1] // the office made version 1
+		}, needsAttention("b")},
 		{"a conflict over different fields", scenarios.Merged, edits(true, otherField), needsAttention("b")},
 		{"a contradiction overwrites", scenarios.Merged, edits(false, sameField), allSent()},
 		{"a contradiction shows no values", scenarios.Merged, edits(true, sameField), needsAttention("b")},

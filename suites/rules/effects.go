@@ -93,11 +93,11 @@ func (t *trial) overwritten(w *write, rivals []*write) bool {
 func (w *write) onSecondRoute() bool { return w.Route == scenarios.SecondRoute }
 
 // applied reports whether w took effect. Twins take their shared effects in
-// turn, those that were promised one first.
+// turn: the strongest claim first, and then the eldest.
 func (w *write) applied() bool {
 	ahead := 0
 	for _, twin := range w.twins {
-		if twin != w && (twin.promised() && !w.promised() || twin.promised() == w.promised() && twin.Made.Before(w.Made)) {
+		if twin.claim() > w.claim() || twin.claim() == w.claim() && twin.Made.Before(w.Made) {
 			ahead++
 		}
 	}
@@ -113,6 +113,17 @@ func (w *write) share() int {
 		return max(1, w.effects-len(w.twins)+1)
 	}
 	return 1
+}
+
+// claim is strongest for a write that is left shown as sent, and weakest for one never promised.
+func (w *write) claim() int {
+	switch {
+	case !w.promised():
+		return 0
+	case w.leftUnsent:
+		return 1
+	}
+	return 2
 }
 
 // promised reports whether w was accepted: by a client, or if the harness sent it, by the server.

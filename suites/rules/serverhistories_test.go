@@ -278,7 +278,16 @@ func TestNotifiedHistories(t *testing.T) {
 		"unknown, resent blindly":       {story(silent, firstReceipt, history.Unknown, "n", "n"), onlyA, "notified"},
 		"unknown, resent safely":        {story(silent, firstReceipt, history.Unknown, "deduped", "deduped"), onlyA, ""},
 		"unknown, resent under new key": {story(silent, firstReceipt, history.Unknown, "deduped", "n"), onlyA, "notified"},
-		"disabled":                      {story(scenarios.ProviderOff, firstReceipt, history.Disabled), onlyA, ""},
-		"disabled, told as failed":      {story(scenarios.ProviderOff, firstReceipt, history.Failed), onlyA, "notified"},
+		"unknown after a kill": {func(s *serverStory, a *history.Write) {
+			s.Events = []history.Event{{At: s.tick(), Kind: history.Killed, Process: scenarios.TheServer}}
+			story(accepts, firstReceipt, history.Unknown, "n")(s, a)
+		}, onlyA, ""},
+		"unknown with no cause": {story(accepts, firstReceipt, history.Unknown, "n"), onlyA, "notified"},
+		"another write refused for its key": {func(s *serverStory, a *history.Write) {
+			story(scenarios.ProviderOff, firstReceipt, history.Disabled)(s, a)
+			s.send(s.write("b", "k"), 422, "")
+		}, onlyA, ""},
+		"disabled":                 {story(scenarios.ProviderOff, firstReceipt, history.Disabled), onlyA, ""},
+		"disabled, told as failed": {story(scenarios.ProviderOff, firstReceipt, history.Failed), onlyA, "notified"},
 	})
 }

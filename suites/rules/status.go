@@ -26,6 +26,9 @@ func (t *trial) indexLooks() {
 		}
 		t.looks = append(t.looks, l)
 	}
+	for _, w := range t.writes {
+		w.leftUnsent = len(t.looks) > 0 && t.looks[len(t.looks)-1].listed[w.Name] != ""
+	}
 }
 
 // shows is what the user saw of w in this look; empty if it says nothing of w.

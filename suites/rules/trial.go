@@ -29,6 +29,8 @@ type write struct {
 	// attempts cannot be told apart between twins, so each has them all.
 	twins    []*write
 	attempts []*attempt
+	// leftUnsent means that the last look lists it as pending or as needing attention.
+	leftUnsent bool
 
 	// effects is how many the twins have between them. If counted is false the
 	// probe could not tell, and it is what the server's replies imply.
@@ -79,10 +81,10 @@ func newTrial(h *history.History) *trial {
 	for _, w := range t.byName {
 		w.twins = byTracer[w.Tracer]
 	}
+	t.indexLooks()
 	t.countEffects(byTracer)
 	t.findHeld()
 	t.findFolded()
-	t.indexLooks()
 	return t
 }
 
