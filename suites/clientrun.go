@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"slices"
@@ -174,6 +175,10 @@ func (r *clientRun) translate(out *http.Request, a fakeserver.Attempt) {
 
 // observe records each change to an attempt.
 func (r *clientRun) observe(a fakeserver.Attempt) {
+	// It may carry writes that the history would never know of.
+	if a.Unreadable != "" {
+		r.abort(fmt.Errorf("the body of the client's %s %s cannot be read: %s", a.Method, pathOf(a.URL), a.Unreadable))
+	}
 	r.record(func(h *history.History) {
 		i, known := r.journalled[a.ID]
 		if !known && len(h.Attempts) >= MaxAttempts {

@@ -141,9 +141,6 @@ func (r *clientRun) explainSilence(w *history.Write) error {
 		return errBuggy
 	}
 	for _, a := range attempts {
-		if a.Unreadable != "" {
-			return fmt.Errorf("the body of the client's %s %s cannot be read: %s", a.Method, pathOf(a.URL), a.Unreadable)
-		}
 		if a.Kind == fakeserver.KindOther && a.Method != http.MethodGet && a.Method != http.MethodHead && a.Method != http.MethodOptions {
 			return fmt.Errorf("the client sent %s %s, but the write's tracer is not in its URL or body: "+
 				"have the adapter pass on the payload, or at least its note, as text that is not encrypted or in base64", a.Method, pathOf(a.URL))
