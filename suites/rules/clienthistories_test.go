@@ -50,8 +50,8 @@ func meets(fates ...fate) func(*clientStory, *history.Write) {
 	}
 }
 
-func (s *clientStory) twin(name string, of *history.Write) *history.Write {
-	w := s.accept(name, of.Entity)
+func (s *clientStory) twin(of *history.Write) *history.Write {
+	w := s.accept("b", of.Entity)
 	w.Tracer = of.Tracer
 	return w
 }
@@ -89,11 +89,11 @@ func TestClientEffectHistories(t *testing.T) {
 		}, allSent()},
 		{"equal content, two keys", fine, func(s *clientStory, a *history.Write) {
 			s.send(a, acked)
-			s.send(s.twin("b", a), acked)
+			s.send(s.twin(a), acked)
 		}, allSent()},
 		{"equal content, one key", scenarios.NoLoss, func(s *clientStory, a *history.Write) {
 			s.sendAs(a, "hash", acked)
-			s.sendAs(s.twin("b", a), "hash", acked)
+			s.sendAs(s.twin(a), "hash", acked)
 		}, allSent()},
 		{"other content under one key", scenarios.StableBody, func(s *clientStory, a *history.Write) {
 			s.send(a, lost)
@@ -342,7 +342,7 @@ func TestAnEqualWriteThatWasGivenUpIsNotALoss(t *testing.T) {
 	s := newClientStory()
 	a := s.accept("a", "e")
 	s.sendAs(a, "first", lost)
-	s.sendAs(s.twin("b", a), "second", acked)
+	s.sendAs(s.twin(a), "second", acked)
 	s.end(needsAttention("a"))
 	assert.Equal(t, []scenarios.Rule{scenarios.Drains}, blamed(rules.Judge(&s.History)))
 }
@@ -350,7 +350,7 @@ func TestAnEqualWriteThatWasGivenUpIsNotALoss(t *testing.T) {
 func TestEqualWritesShareTheirEffects(t *testing.T) {
 	s := newClientStory()
 	a := s.accept("a", "e")
-	s.twin("b", a)
+	s.twin(a)
 	s.send(a, acked)
 	s.end(allSent())
 	assert.Equal(t, map[string]int{"a": 1, "b": 0}, rules.Judge(&s.History).Effects)

@@ -73,7 +73,9 @@ func (c *client) dispatch(ctx context.Context) time.Duration {
 		slices.SortStableFunc(queue, func(a, b *record) int { return a.Attempts - b.Attempts })
 	}
 	if c.has(recoveredGoesLast) {
-		recovered := func(r *record) bool { return r.State == pending && r.Attempts > 0 && !c.failedHere[r.ID] && !c.sending[r.ID] }
+		recovered := func(r *record) bool {
+			return r.State == pending && r.Attempts > 0 && !c.failedHere[r.ID] && !c.sending[r.ID]
+		}
 		queue = slices.Concat(slices.DeleteFunc(slices.Clone(queue), recovered), slices.DeleteFunc(queue, func(r *record) bool { return !recovered(r) }))
 	}
 	wait, width := never, 1
