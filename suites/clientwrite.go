@@ -2,6 +2,7 @@ package suites
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -130,6 +131,9 @@ func (r *clientRun) firstFault(write *history.Write) time.Time {
 
 // awaitAnswer waits until the adapter owes no answer to a write.
 func (r *clientRun) awaitAnswer(s *session) error {
+	if !s.busy() {
+		return context.Cause(r.ctx)
+	}
 	answered, err := r.await(func() (bool, time.Duration, error) { return !s.busy(), 0, nil })
 	switch {
 	case err != nil || answered:
