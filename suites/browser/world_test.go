@@ -45,6 +45,8 @@ type world struct {
 }
 
 func newWorld(t *testing.T, page string, settings config.Browser) *world {
+	testenv.Program(t, "chromium")
+	testenv.Program(t, "node")
 	t.Parallel()
 	settings.Artifacts = t.TempDir()
 	target, err := withPage(config.Client{Page: page, Browser: settings})
