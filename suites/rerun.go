@@ -12,6 +12,7 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/history"
+	"github.com/deadzone/deadzone/suites/report"
 	"github.com/deadzone/deadzone/suites/rules"
 )
 
@@ -20,14 +21,60 @@ const mostReruns = 2
 
 var errSwamped = errors.New("the machine was too busy for a verdict; try a smaller --parallel")
 
-// rerunTurn lets only a few reruns go at once, since it was a crowd that starved
-// them. It returns the end of the turn.
-func (s *Suite) rerunTurn(ctx context.Context) (done func()) {
-	select {
-	case s.reruns <- struct{}{}:
-		return func() { <-s.reruns }
-	case <-ctx.Done():
-		return func() {}
+// runUntilUnstarved fills in a blank result. It runs the scenario again, in a new
+// world, if the machine rather than the target may be to blame for the outcome.
+func (s *Suite) runUntilUnstarved(ctx context.Context, blank report.Result, j job) (result report.Result, h *history.History) {
+	result = blank
+	for ; ctx.Err() == nil; j.reruns++ {
+		var starved string
+		if result, h, starved = s.runOnce(ctx, blank, j); starved == "" || j.reruns == mostReruns {
+			break
+		}
+		blank.Notes = append(blank.Notes, "run again, because "+starved)
+	}
+	return result, h
+}
+
+func (s *Suite) runOnce(ctx context.Context, blank report.Result, j job) (_ report.Result, _ *history.History, starved string) {
+	if j.reruns > 0 {
+		defer s.reruns.take(ctx)() // only a few at once, since it was a crowd that starved them
+	}
+	w, err := s.newWorld(ctx, j)
+	if err != nil {
+		blank.Verdict, blank.Reason = report.Error, err.Error()
+		return blank, nil, ""
+	}
+	defer w.close()
+	began := s.starvation.mark(time.Now())
+	if j.reruns == 0 && s.overTCP {
+		go w.abandonIfSwamped(began)
+	}
+	o := w.playAndJudge()
+	swamped := errors.Is(context.Cause(w.ctx), errSwamped) || s.starvation.swampedSince(began)
+	if swamped {
+		o.keepOnlyWhatIsProven()
+	}
+	result := w.conclude(blank, o)
+	if o.stands(result.Verdict) || o.err != nil && !swamped {
+		return result, o.history, ""
+	}
+	return result, o.history, starvationIn(o.history, s.starvation.total()-began.lost)
+}
+
+// stands reports whether no slowness could have brought the outcome about. A
+// rerun could erase a real race, so such an outcome never gets one.
+func (o outcome) stands(verdict report.Verdict) bool {
+	return verdict == report.Pass && !o.Marginal && !faultMayBeUnfelt(o.history) ||
+		slices.ContainsFunc(o.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
+}
+
+// keepOnlyWhatIsProven is for a swamped run, in which nothing that rests on time means anything.
+func (o *outcome) keepOnlyWhatIsProven() {
+	proven := slices.DeleteFunc(slices.Clone(o.Violations), func(v rules.Violation) bool { return restsOnTime(o.history, v) })
+	if slices.ContainsFunc(proven, func(v rules.Violation) bool { return v.Follows == "" }) {
+		o.Violations = proven
+	} else if len(o.Violations) > 0 || o.err != nil {
+		o.Violations, o.err = nil, errSwamped
 	}
 }
 

@@ -2,7 +2,6 @@ package suites
 
 import (
 	"context"
-	"errors"
 	"hash/fnv"
 	"slices"
 	"strings"
@@ -29,14 +28,7 @@ func (s *Suite) Run(ctx context.Context, scenario *scenarios.Scenario, seed int6
 	case s.calibrations[scenario.Subject] == nil:
 		result.Verdict, result.Reason = report.Error, report.SetUpFailed
 	default:
-		for blank := result; ctx.Err() == nil; {
-			var starved string
-			result, h, starved = s.runOnce(ctx, blank, scenario, plan, seed)
-			if starved == "" || len(blank.Notes) == mostReruns {
-				break
-			}
-			blank.Notes = append(blank.Notes, "run again, because "+starved)
-		}
+		result, h = s.runUntilUnstarved(ctx, result, job{scenario: scenario, plan: plan, seed: ownSeed(scenario, seed)})
 		if s.options.Again != nil {
 			result.Again = s.options.Again(scenario, seed)
 		}
@@ -50,73 +42,61 @@ func (s *Suite) Run(ctx context.Context, scenario *scenarios.Scenario, seed int6
 	return result
 }
 
-// runOnce also says why the machine, rather than the target, may be to blame for a bad result.
-func (s *Suite) runOnce(ctx context.Context, result report.Result, scenario *scenarios.Scenario, plan []scenarios.Step, seed int64) (_ report.Result, _ *history.History, starved string) {
-	// Each scenario has its own stream of chance, the same whatever else runs.
+// ownSeed gives each scenario its own stream of chance, the same whatever else runs.
+func ownSeed(scenario *scenarios.Scenario, seed int64) int64 {
 	name := fnv.New64a()
 	name.Write([]byte(scenario.Name))
-	if len(result.Notes) > 0 {
-		defer s.rerunTurn(ctx)()
-	}
-	w, err := s.newWorld(ctx, scenario, plan, seed^int64(name.Sum64()>>1))
-	if err != nil {
-		result.Verdict, result.Reason = report.Error, err.Error()
-		return result, nil, ""
-	}
-	defer w.close()
-	w.reruns = len(result.Notes)
-	began := s.starvation.mark(time.Now())
-	if w.reruns == 0 && s.overTCP {
-		go w.abandonIfSwamped(began)
-	}
-	missed, err := w.play(*s.calibrations[scenario.Subject])
-	h := w.snapshot()
+	return seed ^ int64(name.Sum64()>>1)
+}
 
-	judgement := rules.Judge(h)
-	swamped := errors.Is(context.Cause(w.ctx), errSwamped) || s.starvation.swampedSince(began)
-	if swamped {
-		provable := slices.DeleteFunc(slices.Clone(judgement.Violations), func(v rules.Violation) bool { return restsOnTime(h, v) })
-		if slices.ContainsFunc(provable, func(v rules.Violation) bool { return v.Follows == "" }) {
-			judgement.Violations = provable
-		} else if len(judgement.Violations) > 0 || err != nil {
-			judgement.Violations, err = nil, errSwamped
-		}
-	}
-	problems := slices.Concat(judgement.Doubts, missed)
-	if late := lateFault(h); late != "" {
+// outcome is what came of one run of a scenario.
+type outcome struct {
+	rules.Judgement
+	history *history.History
+	missed  []string // scripted trouble that never happened
+	err     error    // why it did not run to its end
+}
+
+func (w *world) playAndJudge() outcome {
+	missed, err := w.play(*w.suite.calibrations[w.scenario.Subject])
+	h := w.snapshot()
+	return outcome{rules.Judge(h), h, missed, err}
+}
+
+// conclude fills in a result with the verdict on an outcome, and the evidence for it.
+func (w *world) conclude(result report.Result, o outcome) report.Result {
+	problems := slices.Concat(o.Doubts, o.missed)
+	if late := lateFault(o.history); late != "" {
 		problems = append(problems, late)
 	}
-	if err != nil {
-		problems = []string{err.Error()}
+	if o.err != nil {
+		problems = []string{o.err.Error()}
 	}
-	result.Unobserved, result.Timeline = judgement.Unobserved, report.Timeline(h, judgement)
-	for _, v := range judgement.Violations {
+	result.Unobserved = o.Unobserved
+	for _, v := range o.Violations {
 		result.Violations = append(result.Violations, report.Violation{Violation: v})
 	}
 	switch {
-	case len(judgement.Violations) > 0:
+	case len(o.Violations) > 0:
 		result.Verdict, result.Logs = report.Fail, w.logs()
 	case len(problems) > 0:
 		result.Verdict, result.Reason, result.Logs = report.Error, strings.Join(problems, "; "), w.logs()
-		result.Missed = err == nil && len(judgement.Doubts) == 0
+		result.Missed = o.err == nil && len(o.Doubts) == 0
 	default:
 		result.Verdict = report.Pass
 	}
-	if err != nil && result.Verdict == report.Fail {
-		result.BrokeOff = err.Error()
+	if result.Verdict != report.Pass || !w.suite.options.BriefPasses {
+		result.Timeline = report.Timeline(o.history, o.Judgement)
+	}
+	if o.err != nil && result.Verdict == report.Fail {
+		result.BrokeOff = o.err.Error()
 		result.Notes = append(result.Notes, "it did not run to its end: "+result.BrokeOff)
 	}
-	result.Excuse(s.target.Config.KnownFailures[scenario.Name])
+	result.Excuse(w.cfg.KnownFailures[w.scenario.Name])
 	if result.Fails() || result.Unjudged() {
 		w.saveArtifacts(&result)
 	}
-
-	// A rerun could erase a real race, so it is only for what a slow machine could have caused.
-	certain := slices.ContainsFunc(judgement.Violations, func(v rules.Violation) bool { return v.Follows == "" && !v.Timed })
-	if result.Verdict == report.Pass && !judgement.Marginal && !faultMayBeUnfelt(h) || certain || err != nil && !swamped {
-		return result, h, ""
-	}
-	return result, h, starvationIn(h, s.starvation.total()-began.lost)
+	return result
 }
 
 // play runs the scenario to its end, and returns the scripted trouble that never happened.

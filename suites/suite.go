@@ -23,6 +23,8 @@ type Options struct {
 	Parallel int  // default DefaultParallel
 	FailFast bool // stop at the first failure that is not a known one
 	Network  Network
+	// BriefPasses leaves the timeline out of a pass, for a caller that only counts them.
+	BriefPasses bool
 	// Again gives the command that repeats a scenario, for its report.
 	Again func(scenario *scenarios.Scenario, seed int64) string
 	// Done is told of each result as it comes. Calls never overlap.
@@ -36,8 +38,8 @@ type Suite struct {
 	network    Network
 	overTCP    bool
 	starvation starvation
-	launches   chan struct{}
-	reruns     chan struct{}
+	launches   turns
+	reruns     turns
 	stop       func()
 
 	calibrations map[scenarios.Subject]*calibration
@@ -50,7 +52,7 @@ type Suite struct {
 func Open(ctx context.Context, target Target, list []*scenarios.Scenario, options Options) *Suite {
 	s := &Suite{
 		target: target, options: options, network: options.Network.orTCP(), overTCP: options.Network.Listen == nil,
-		launches: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), reruns: make(chan struct{}, 2*runtime.GOMAXPROCS(0)),
+		launches: make(turns, 2*runtime.GOMAXPROCS(0)), reruns: make(turns, 2*runtime.GOMAXPROCS(0)),
 		calibrations: map[scenarios.Subject]*calibration{},
 	}
 	watching, stop := context.WithCancel(ctx)
@@ -81,7 +83,7 @@ func (s *Suite) Close() {
 }
 
 func (s *Suite) preflight(ctx context.Context, subject scenarios.Subject, list []*scenarios.Scenario) {
-	w, err := s.newWorld(ctx, &scenarios.Scenario{Name: "preflight", Subject: subject}, nil, 0)
+	w, err := s.newWorld(ctx, job{scenario: &scenarios.Scenario{Name: "preflight", Subject: subject}})
 	if err != nil {
 		s.setUpErrors = append(s.setUpErrors, report.SetUpError{Subject: subject, Message: err.Error()})
 		return
@@ -113,17 +115,25 @@ func switchesUser(scenario *scenarios.Scenario) bool {
 	return slices.ContainsFunc(plan, func(step scenarios.Step) bool { return step.SignIn != "" })
 }
 
+// turns lets only so many do a thing at once.
+type turns chan struct{}
+
+// take waits for a turn, or for ctx to end. The turn lasts until release is first called.
+func (t turns) take(ctx context.Context) (release func()) {
+	select {
+	case t <- struct{}{}:
+		return sync.OnceFunc(func() { <-t })
+	case <-ctx.Done():
+		return func() {}
+	}
+}
+
 // launchTurn waits for a turn to start a program, and returns the end of that
 // turn. Starting is what costs CPU, and a hundred starts at once would starve
 // the scenarios already under way. A program that is slow to start for other
 // reasons loses its turn, not its start.
 func (s *Suite) launchTurn(ctx context.Context) (done func()) {
-	select {
-	case s.launches <- struct{}{}:
-	case <-ctx.Done():
-		return func() {}
-	}
-	release := sync.OnceFunc(func() { <-s.launches })
+	release := s.launches.take(ctx)
 	timer := time.AfterFunc(time.Second, release)
 	return func() {
 		timer.Stop()
@@ -141,13 +151,13 @@ func (s *Suite) RunAll(ctx context.Context, list []*scenarios.Scenario, seed int
 	defer stop(nil)
 
 	results := make([]report.Result, len(list))
-	turns := make(chan struct{}, s.Parallel())
+	slots := make(turns, s.Parallel())
 	var telling sync.Mutex
 	var all sync.WaitGroup
 	for _, i := range longestFirst(list) {
-		turns <- struct{}{}
+		release := slots.take(running)
 		all.Go(func() {
-			defer func() { <-turns }()
+			defer release()
 			results[i] = s.Run(running, list[i], seed)
 			if s.options.FailFast && results[i].Fails() {
 				stop(errFailFast)

@@ -22,16 +22,21 @@ import (
 	"github.com/deadzone/deadzone/suites/internal/child"
 )
 
-// world is what one run of one scenario has to itself, whichever end it judges.
-// Its steps run on one goroutine; others only record, under mu.
-type world struct {
-	suite    *Suite
-	cfg      *config.Config
+// job is one run of one scenario.
+type job struct {
 	scenario *scenarios.Scenario
 	plan     []scenarios.Step
 	seed     int64
 	reruns   int // how many runs before this one were starved
-	chance   *mathrand.Rand
+}
+
+// world is what one run of one scenario has to itself, whichever end it judges.
+// Its steps run on one goroutine; others only record, under mu.
+type world struct {
+	job
+	suite  *Suite
+	cfg    *config.Config
+	chance *mathrand.Rand
 	// ctx ends when the run is interrupted, over, or broken; its cause says which.
 	ctx   context.Context
 	abort context.CancelCauseFunc
@@ -55,20 +60,20 @@ type world struct {
 	byName map[string]*history.Write
 }
 
-func (s *Suite) newWorld(ctx context.Context, scenario *scenarios.Scenario, plan []scenarios.Step, seed int64) (*world, error) {
+func (s *Suite) newWorld(ctx context.Context, j job) (*world, error) {
 	dir, err := os.MkdirTemp("", "deadzone-")
 	if err != nil {
 		return nil, err
 	}
 	w := &world{
-		suite: s, cfg: &s.target.Config, scenario: scenario, plan: plan, seed: seed,
-		chance: mathrand.New(mathrand.NewPCG(uint64(seed), 1)),
+		job: j, suite: s, cfg: &s.target.Config,
+		chance: mathrand.New(mathrand.NewPCG(uint64(j.seed), 1)),
 		dir:    dir, nonce: strings.ToLower(rand.Text()[:8]),
 		servers: map[scenarios.Process]ServerInstance{}, ports: map[scenarios.Process]int{},
 		changed: make(chan struct{}, 1), byName: map[string]*history.Write{},
 	}
 	w.ctx, w.abort = context.WithCancelCause(ctx)
-	w.h = history.History{Subject: scenario.Subject, Expect: scenario.Expect}
+	w.h = history.History{Subject: j.scenario.Subject, Expect: j.scenario.Expect}
 	w.onClose(func() { os.RemoveAll(dir) })
 	return w, nil
 }

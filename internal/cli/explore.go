@@ -86,7 +86,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, _ []string) error {
 	search := explore.New(target, options)
 
 	stop := watchSearch(lines, search)
-	suite := suites.Open(cmd.Context(), target, search.Samples(), suites.Options{Parallel: f.parallel})
+	suite := suites.Open(cmd.Context(), target, search.Samples(), suites.Options{Parallel: f.parallel, BriefPasses: true})
 	defer suite.Close()
 	r := search.Run(cmd.Context(), suite)
 	stop()

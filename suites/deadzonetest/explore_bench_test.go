@@ -42,7 +42,7 @@ func TestBenchSimulationAgainstRealProcesses(t *testing.T) {
 			binary := testenv.Deadzone(t)
 			target := refends.WithServer(suites.Target{Config: cfg, Client: refends.Client(binary)}, binary)
 			search := explore.New(target, explore.Options{Subjects: []scenarios.Subject{scenarios.Client}, Runs: realRuns, Seed: 1})
-			suite := suites.Open(t.Context(), target, search.Samples(), suites.Options{})
+			suite := suites.Open(t.Context(), target, search.Samples(), suites.Options{BriefPasses: true})
 			defer suite.Close()
 			require.Zero(t, search.Run(t.Context(), suite).ExitStatus())
 

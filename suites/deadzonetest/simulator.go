@@ -113,7 +113,7 @@ func (s *simulator) inBubble(use func(context.Context, *suites.Suite, *machine))
 		m, target := newMachine(), s.target
 		target.Client, target.Server = simulatedClient{target.Client, m}, simulatedServer{target.Server, m}
 		harness := m.network.Harness()
-		suite := suites.Open(t.Context(), target, s.samples, suites.Options{Network: suites.Network{Listen: harness.Listen, Dial: harness.Dial}})
+		suite := suites.Open(t.Context(), target, s.samples, suites.Options{Network: suites.Network{Listen: harness.Listen, Dial: harness.Dial}, BriefPasses: true})
 		use(t.Context(), suite, m)
 		suite.Close()
 		// Time stops when this returns, so let whatever was asleep wake and see that it is closed.

@@ -3,7 +3,7 @@
 // failure to a short scenario file.
 //
 //	search := explore.New(target, options)
-//	suite := suites.Open(ctx, target, search.Samples(), suites.Options{})
+//	suite := suites.Open(ctx, target, search.Samples(), suites.Options{BriefPasses: true})
 //	defer suite.Close()
 //	report := search.Run(ctx, suite)
 package explore
