@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/deadzone/deadzone/fakeserver"
@@ -68,10 +69,14 @@ func (s *Step) UnmarshalText(text []byte) error {
 // Ends is the process that the step puts an end to, in whichever way; empty if none.
 func (s Step) Ends() Process { return cmp.Or(s.Kill, s.CloseTab, s.CrashTab) }
 
+// stepKinds is worked out once, since a search plans thousands of scenarios a second.
+var stepKinds = slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[Step]()), func(field reflect.StructField) bool { return field.Tag.Get("yaml") == "-" })
+
 // kinds lists the fields that are set.
 func (s Step) kinds() (set []reflect.StructField) {
-	for field, value := range reflect.ValueOf(s).Fields() {
-		if field.Tag.Get("yaml") != "-" && !value.IsZero() {
+	value := reflect.ValueOf(s)
+	for _, field := range stepKinds {
+		if !value.FieldByIndex(field.Index).IsZero() {
 			set = append(set, field)
 		}
 	}
