@@ -24,6 +24,7 @@ type History struct {
 	Looks    []Look
 	Events   []Event
 	Stalls   []Stall
+	Skips    []Skip
 
 	// Effects are the tracers that the probe last showed, in its order.
 	Effects []string
@@ -72,6 +73,9 @@ type Probe struct {
 	// PerEffect is how often a tracer appears for one effect, by route.
 	// A route that is missing counts once.
 	PerEffect map[scenarios.Route]int
+	// Repeats means that it showed each clean write as several like records. It
+	// may list each effect so, or the server may have applied each write so often.
+	Repeats   bool
 	Shows     Shows
 	Unordered bool
 	// EditsOverwrite means that a versioned edit hides the entity's earlier writes.
@@ -167,6 +171,12 @@ const (
 type Stall struct {
 	At   time.Time
 	Wait scenarios.Wait
+}
+
+// Skip is a jump forward of a page's clock, which a skipped wait made.
+type Skip struct {
+	At time.Time
+	By time.Duration
 }
 
 // Outcome is one reading of what the server says about a write's notification.

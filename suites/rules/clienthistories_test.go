@@ -1,12 +1,14 @@
 package rules_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/history"
@@ -47,6 +49,17 @@ func meets(fates ...fate) func(*clientStory, *history.Write) {
 		for _, f := range fates {
 			s.retry(a, f, 1, 20*time.Millisecond)
 		}
+	}
+}
+
+// fails tells of a write whose first n attempts meet f, a gap apart.
+func fails(f fate, n int, gap time.Duration) func(*clientStory, *history.Write) {
+	return func(s *clientStory, a *history.Write) {
+		s.retry(a, f, n, gap)
+		if f.status == expired.status {
+			s.refresh()
+		}
+		s.send(a, acked)
 	}
 }
 
@@ -108,6 +121,35 @@ func TestClientEffectHistories(t *testing.T) {
 			s.send(s.accept("b", "e"), acked)
 			s.Terms.Probe.PerEffect, s.Effects = map[scenarios.Route]int{"": 2}, []string{"a", "b", "a", "b"}
 		}, allSent()},
+		{"a probe that lists every effect, and then lists them newest first", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, acked)
+			s.send(s.accept("b", "e"), acked)
+			s.Terms.Probe.PerEffect, s.Effects = map[scenarios.Route]int{"": 2}, []string{"a", "b", "b", "a"}
+		}, allSent()},
+		{"the latest state keeps a field that only the first write set", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, acked)
+			s.send(s.accept("b", "e"), acked)
+			s.send(s.accept("c", "e"), acked)
+			s.Terms.Probe.Shows, s.Effects = history.LatestPerEntity, []string{"a", "c"}
+		}, allSent()},
+		{"looked up by its tracer, not found, and sent again", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, lost)
+			s.sendAs(a, "", fate{status: 404, calm: true}).Method = http.MethodGet
+			s.send(a, acked)
+		}, allSent()},
+		{"an API that writes by GET", scenarios.Final, func(s *clientStory, a *history.Write) {
+			s.send(a, refused).Method = http.MethodGet
+			s.send(a, refused).Method = http.MethodGet
+		}, needsAttention("a")},
+		{"folded into a later write that was rejected", fine, func(s *clientStory, _ *history.Write) {
+			s.Terms.Coalesces = true
+			s.accept("b", "e")
+			s.send(s.accept("c", "e"), refused)
+		}, needsAttention("a", "b", "c")},
+		{"folded into a later write that was rejected, and hidden", scenarios.NoLoss, func(s *clientStory, _ *history.Write) {
+			s.Terms.Coalesces = true
+			s.send(s.accept("b", "e"), refused)
+		}, needsAttention("b")},
 		{"overwritten by a later write, before its held attempt lands", fine, func(s *clientStory, a *history.Write) {
 			s.send(a, ackLost)
 			s.send(a, acked)
@@ -178,6 +220,10 @@ func TestClientStatusHistories(t *testing.T) {
 			s.user = scenarios.Ana
 			s.send(a, acked)
 		}, allSent()},
+		{"still listed as pending when another user has signed in", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, ackLost)
+			s.user = scenarios.Ben
+		}, stillPending("a")},
 		{"undone", fine, func(s *clientStory, a *history.Write) { a.Undone = s.tick() }, allSent()},
 		{"undone, and sent anyway", scenarios.Honest, func(s *clientStory, a *history.Write) {
 			a.Undone = s.tick()
@@ -200,6 +246,20 @@ func TestClientStatusHistories(t *testing.T) {
 			s.relaunch()
 			meets(refused, refused)(s, a)
 		}, needsAttention("a")},
+		{"a rejection that came too near the timeout, retried", fine, func(s *clientStory, a *history.Write) {
+			s.send(a, refused).Reply.At = s.after(450 * time.Millisecond)
+			s.send(a, refused)
+		}, needsAttention("a")},
+		{"a batch's rejection, retried alone", fine, func(s *clientStory, a *history.Write) {
+			batch := s.send(s.accept("b", "f"), refused)
+			batch.Writes = append(batch.Writes, fakeserver.Write{Write: dialect.Write{Tracer: a.Tracer, Key: "key-a", Digest: a.Tracer}})
+			s.send(a, acked)
+		}, needsAttention("b")},
+		{"a server's own 409, retried", fine, func(s *clientStory, a *history.Write) {
+			busy := s.send(a, fate{status: 409, calm: true})
+			busy.Server = busy.Reply
+			s.send(a, acked)
+		}, allSent()},
 		{"a rejection that was shown, retried after a kill", scenarios.Final, func(s *clientStory, a *history.Write) {
 			s.send(a, refused)
 			s.shows(needsAttention("a"))
@@ -208,6 +268,14 @@ func TestClientStatusHistories(t *testing.T) {
 		}, needsAttention("a")},
 		{"held behind a rejection, as pending", fine, behind("e"), held},
 		{"held behind a rejection, as needing attention", fine, behind("e"), needsAttention("a", "b")},
+		{"held behind the rejection of an equal write", fine, func(s *clientStory, a *history.Write) {
+			s.twin(a)
+			s.send(a, refused)
+		}, held},
+		{"rejected after an equal write, and pending", scenarios.Honest, func(s *clientStory, a *history.Write) {
+			s.send(a, refused)
+			s.send(s.twin(a), refused)
+		}, held},
 		{"held behind a rejection, unseen", scenarios.NoLoss, behind("e"), needsAttention("a")},
 		{"held behind another entity's rejection", scenarios.Isolated, behind("f"), held},
 		{"held behind a failed parent", fine, func(s *clientStory, a *history.Write) {
@@ -220,6 +288,19 @@ func TestClientStatusHistories(t *testing.T) {
 			s.send(a, refused)
 			s.send(b, acked)
 		}, needsAttention("a")},
+		{"sent while its parent is held behind a failed one", scenarios.Depends, func(s *clientStory, a *history.Write) {
+			s.accept("b", "f").After = []string{"a"}
+			c := s.accept("c", "g")
+			c.After = []string{"b"}
+			s.send(a, refused)
+			s.send(c, acked)
+		}, held},
+		{"held behind a failed parent, while an equal write is sent", fine, func(s *clientStory, a *history.Write) {
+			c := s.accept("c", "f")
+			s.twin(c).After = []string{"a"}
+			s.send(a, refused)
+			s.send(c, acked)
+		}, held},
 		{"blocked offline, ahead of a write that should be queued", scenarios.Expect, func(s *clientStory, a *history.Write) {
 			s.Expect = map[string]scenarios.Expectation{"c": {Queued: true}}
 			a.Blocked = true
@@ -229,27 +310,7 @@ func TestClientStatusHistories(t *testing.T) {
 }
 
 func TestClientMannersHistories(t *testing.T) {
-	fails := func(f fate, n int, gap time.Duration) func(*clientStory, *history.Write) {
-		return func(s *clientStory, a *history.Write) {
-			s.retry(a, f, n, gap)
-			if f.status == expired.status {
-				s.refresh()
-			}
-			s.send(a, acked)
-		}
-	}
 	judgeClientCases(t, []clientCase{
-		{"Retry-After, waited out", fine, fails(rateLimited, 1, time.Second), allSent()},
-		{"Retry-After, by a timer that rounds down", fine, fails(rateLimited, 1, 990*time.Millisecond), allSent()},
-		{"Retry-After, cut short", scenarios.Paced, fails(rateLimited, 1, 900*time.Millisecond), allSent()},
-		{"a few retries at once", fine, fails(unavailable, 3, 0), allSent()},
-		{"a long run at half of retry_min_ms", fine, fails(unavailable, 20, 10*time.Millisecond), allSent()},
-		{"a long run below that", scenarios.Paced, fails(unavailable, 20, 9*time.Millisecond), allSent()},
-		{"abandoned attempts that arrive together", fine, func(s *clientStory, a *history.Write) {
-			s.retry(a, tooLate, 20, 0)
-			s.send(a, acked)
-		}, allSent()},
-		{"a long run of lost requests, at once", scenarios.Paced, fails(lost, 20, 0), allSent()},
 		{"a 401 and a refresh", fine, fails(expired, 1, 0), allSent()},
 		{"a dead token, hammered", scenarios.Reauth, fails(expired, 4, 50*time.Millisecond), allSent()},
 		{"given up after a 401", scenarios.Reauth, meets(expired), needsAttention("a")},
@@ -282,55 +343,10 @@ func TestARetryOfAMissedRejectionLeavesTheExpectationInDoubt(t *testing.T) {
 	assert.Len(t, judgement.Doubts, 1)
 }
 
-func TestAClientIsNotBlamedForRepliesThatKeepComingLate(t *testing.T) {
-	judge := func(attempts int, alsoUnder ...string) rules.Judgement {
-		s := newClientStory()
-		a := s.accept("a", "e")
-		s.retry(a, tooLate, attempts, time.Second)
-		for _, key := range alsoUnder {
-			s.sendAs(a, key, tooLate)
-		}
-		s.end(stillPending("a"))
-		return rules.Judge(&s.History)
-	}
-	assert.Empty(t, judge(5).Violations)
-	assert.Len(t, judge(5).Doubts, 1)
-	assert.Equal(t, []scenarios.Rule{scenarios.Drains}, blamed(judge(1)), "it stopped trying")
-	assert.Equal(t, []scenarios.Rule{scenarios.Once}, blamed(judge(5, "new")), "slowness is no excuse for that")
-}
-
-func TestAQueueThatIsStillTryingMayOnlyBeStarved(t *testing.T) {
-	for attempts, timed := range map[int]bool{1: false, 5: true} {
-		s := newClientStory()
-		s.retry(s.accept("a", "e"), acked, attempts, time.Second)
-		s.accept("b", "e")
-		s.end(stillPending("a", "b"))
-		violations := rules.Judge(&s.History).Violations
-		assert.Len(t, violations, 2)
-		for _, v := range violations {
-			assert.Equal(t, timed, v.Timed, v.Message)
-		}
-	}
-}
-
-func TestAHotLoopThatWasSlowedDownIsMarginal(t *testing.T) {
-	for hurried, want := range map[int]bool{2: false, 8: true} {
-		s := newClientStory()
-		a := s.accept("a", "e")
-		s.retry(a, unavailable, hurried, time.Millisecond)
-		s.retry(a, unavailable, 20-hurried, 40*time.Millisecond)
-		s.send(a, acked)
-		s.end(allSent())
-		judgement := rules.Judge(&s.History)
-		assert.Empty(t, judgement.Violations)
-		assert.Equal(t, want, judgement.Marginal)
-	}
-}
-
 func TestWhatTheProbeCannotShowIsUnobserved(t *testing.T) {
-	for want, probe := range map[scenarios.Rule]history.Probe{scenarios.Once: {Shows: history.LatestPerEntity}, scenarios.Order: {Unordered: true}} {
+	for probe, want := range map[*history.Probe]scenarios.Rule{{Shows: history.LatestPerEntity}: scenarios.Once, {Repeats: true}: scenarios.Once, {Unordered: true}: scenarios.Order} {
 		s := newClientStory()
-		s.Terms.Probe = probe
+		s.Terms.Probe = *probe
 		s.send(s.accept("a", "e"), acked)
 		s.send(s.accept("b", "e"), acked)
 		s.end(allSent())

@@ -43,24 +43,38 @@ func TestCappedHistories(t *testing.T) {
 	})
 }
 
+func (s *clientStory) office(name string, fields map[string]any) {
+	w := s.accept(name, "shipment")
+	w.Office, w.Fields = true, fields
+}
+
+func (s *clientStory) edit(name string, version int, fields map[string]any) *history.Write {
+	w := s.accept(name, "shipment")
+	w.Version, w.Fields = &version, fields
+	return w
+}
+
+// serverAnswers adds an attempt that reaches the server, and is not saved.
+func (s *clientStory) serverAnswers(w *history.Write, status int, meaning dialect.Meaning) {
+	a := s.send(w, lost)
+	a.Forwarded, a.Reply = s.tick(), &fakeserver.Reply{At: s.tick(), Status: status, Meaning: meaning, Whole: true}
+	a.Server = a.Reply
+}
+
 func TestMergedHistories(t *testing.T) {
 	// edits sets crates to 14 from version 1, after the office has made that version and these edits.
 	edits := func(conflicts bool, office ...map[string]any) func(*clientStory, *history.Write) {
 		return func(s *clientStory, other *history.Write) {
 			s.send(other, acked)
 			for i, fields := range append([]map[string]any{{"crates": 10}}, office...) {
-				edit := s.accept(fmt.Sprint("office", i), "shipment")
-				edit.Office, edit.Fields = true, fields
+				s.office(fmt.Sprint("office", i), fields)
 			}
-			w := s.accept("b", "shipment")
-			w.Version, w.Fields = new(1), map[string]any{"crates": 14}
+			w := s.edit("b", 1, map[string]any{"crates": 14})
 			if !conflicts {
 				s.send(w, acked)
 				return
 			}
-			a := s.send(w, lost)
-			a.Forwarded, a.Reply = s.tick(), &fakeserver.Reply{At: s.tick(), Status: 409, Meaning: dialect.Conflicted, Whole: true}
-			a.Server = a.Reply
+			s.serverAnswers(w, 409, dialect.Conflicted)
 		}
 	}
 	showing := func(mine, theirs string) adapter.Status {
@@ -77,6 +91,23 @@ func TestMergedHistories(t *testing.T) {
 			edits(true)(s, other)
 			s.Writes[1], s.Writes[2] = s.Writes[2], s.Writes[1] // the office made version 1
 		}, needsAttention("b")},
+		{"the office edits between a 503 and its retry", fine, func(s *clientStory, other *history.Write) {
+			s.send(other, acked)
+			s.office("created", nil)
+			b := s.edit("b", 1, map[string]any{"crates": 14})
+			s.serverAnswers(b, 503, dialect.Retry)
+			s.office("edited", sameField)
+			s.serverAnswers(b, 409, dialect.Conflicted)
+		}, showing("14", "12")},
+		{"the user saw an edit that overtook a queued write", fine, func(s *clientStory, other *history.Write) {
+			s.send(other, acked)
+			s.office("created", nil)
+			queued := s.edit("queued", 1, otherField)
+			s.office("edited", sameField)
+			b := s.edit("b", 2, map[string]any{"crates": 14})
+			s.send(queued, acked)
+			s.send(b, acked)
+		}, allSent()},
 		{"a conflict over different fields", scenarios.Merged, edits(true, otherField), needsAttention("b")},
 		{"a contradiction overwrites", scenarios.Merged, edits(false, sameField), allSent()},
 		{"a contradiction shows no values", scenarios.Merged, edits(true, sameField), needsAttention("b")},

@@ -115,15 +115,27 @@ func (w *write) share() int {
 	return 1
 }
 
-// claim is strongest for a write that is left shown as sent, and weakest for one never promised.
+// claim is strongest for a write that is left shown as sent or has a reply of
+// its own, and weakest for one never promised.
 func (w *write) claim() int {
 	switch {
 	case !w.promised():
 		return 0
-	case w.leftUnsent:
+	case w.leftUnsent || w.echoes:
 		return 1
 	}
 	return 2
+}
+
+func (t *trial) findEchoes() {
+	type reply struct{ tracer, body string }
+	given := map[reply]bool{}
+	for _, w := range t.writes {
+		if saved := w.firstSaved(); saved != nil && w.Key != "" && len(w.twins) > 1 {
+			r := reply{w.Tracer, string(saved.Server.Body)}
+			w.echoes, given[r] = given[r], true
+		}
+	}
 }
 
 // promised reports whether w was accepted: by a client, or if the harness sent it, by the server.
@@ -139,14 +151,15 @@ func (t *trial) findFolded() {
 	if !t.h.Terms.Coalesces {
 		return
 	}
-	next := map[string]*write{} // by entity
+	next, rejected := map[string]*write{}, map[string]bool{} // by entity
 	for _, w := range slices.Backward(t.writes) {
 		if w.nextEdit = next[w.Entity]; w.nextEdit != nil {
 			w.folded = w.nextEdit.folded || w.nextEdit.effects > 0
 		}
-		next[w.Entity] = w
+		w.held = w.held || rejected[w.Entity] && !w.tookEffect()
+		next[w.Entity], rejected[w.Entity] = w, rejected[w.Entity] || w.rejected
 	}
 }
 
 // tookEffect reports whether w was applied, itself or folded into a later write.
-func (w *write) tookEffect() bool { return w.applied() || w.folded && !w.rejected() }
+func (w *write) tookEffect() bool { return w.applied() || w.folded && !w.rejected }

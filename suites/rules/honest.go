@@ -23,7 +23,7 @@ func honest(t *trial) {
 		case shown == scenarios.Attention && w.applied():
 			t.violate(w, t.atEnd().timed(), remedyGiveUp,
 				"write %s took effect, but the user is told that it failed%s", w.Name, sinceLast(w))
-		case shown == scenarios.Pending && w.rejected() && w.find(func(a *attempt) bool { return a.rejects() && a.Reply.Whole }) != nil:
+		case shown == scenarios.Pending && w.rejected && w.find(func(a *attempt) bool { return a.rejects() && a.Reply.Whole }) != nil:
 			t.violate(w, t.atEnd().timed(), "Record a rejection durably, and show the write as needing attention.", "write %s was rejected, but is shown as pending", w.Name)
 		case shown == scenarios.Undone && w.applied():
 			t.violate(w, t.atEnd(), "Withdraw a write from the queue when it is undone, and refuse the undo once it has left.", "write %s was undone, but it took effect", w.Name)

@@ -8,7 +8,7 @@ import (
 
 // isolated: a rejected write does not hold up other entities.
 func isolated(t *trial) {
-	first := slices.IndexFunc(t.writes, (*write).rejected)
+	first := slices.IndexFunc(t.writes, func(w *write) bool { return w.rejected })
 	if first < 0 {
 		return
 	}

@@ -3,52 +3,68 @@ package rules
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/adapter"
+	"github.com/deadzone/deadzone/suites/history"
 )
 
 // merged: one writer never conflicts with itself; different fields merge; a
 // contradiction keeps both values.
 func merged(t *trial) {
-	winners := map[string]*write{}
 	for _, w := range t.writes {
 		if w.Version != nil {
 			mergedByClient(t, w)
 		}
-		if w.Route != scenarios.VersionedRoute {
-			continue
-		}
+	}
+	mergedByServer(t)
+}
+
+func mergedByServer(t *trial) {
+	const remedy = "Compare the version and write the record in one statement, and refuse the write that loses."
+	edits := slices.DeleteFunc(slices.Clone(t.writes), func(w *write) bool { return w.Route != scenarios.VersionedRoute })
+	winners := map[string]*write{}
+	for _, w := range edits {
 		saved, winner := w.firstSaved(), winners[w.Entity]
 		if saved != nil && winner != nil {
-			t.violate(w, by(saved), "Compare the version and write the record in one statement, and refuse the write that loses.",
-				"writes %s and %s set one field from the same version and both were accepted, so one value was lost", winner.Name, w.Name)
+			t.violate(w, by(saved), remedy, "writes %s and %s set one field from the same version and both were accepted, so one value was lost", winner.Name, w.Name)
 		} else if saved != nil {
 			winners[w.Entity] = w
 		}
 	}
-	for _, w := range t.writes {
-		if last := w.lastAttempt(); t.finished() && w.Route == scenarios.VersionedRoute && winners[w.Entity] == nil && last != nil && !w.Stuck {
+	for _, w := range edits {
+		switch last, winner := w.lastAttempt(), winners[w.Entity]; {
+		case !t.finished() || last == nil || w.Stuck:
+		case winner == nil:
 			winners[w.Entity] = w
 			t.violate(w, by(last), "Accept the first edit that is based on the current version.", "write %s and its rivals were all refused, though nobody else had edited the entity", w.Name)
+		case winner.promised() && t.standsThoughRefused(w):
+			t.violate(w, by(last), remedy, "write %s was refused, but it replaced write %s, which had been accepted", w.Name, winner.Name)
 		}
 	}
 }
 
+// standsThoughRefused reports whether the probe shows w in place of all that was
+// accepted for its entity. Beside them, it may only be a conflict's other value.
+func (t *trial) standsThoughRefused(w *write) bool {
+	return w.occurrences > 0 && t.h.Terms.Probe.Shows != history.LatestOfAll &&
+		w.find(func(a *attempt) bool { return !a.refused() }) == nil &&
+		!slices.ContainsFunc(t.byEntity[w.Entity], func(other *write) bool { return other.promised() && other.occurrences > 0 })
+}
+
 func mergedByClient(t *trial, w *write) {
-	arrival := w.find(func(a *attempt) bool { return a.Server != nil })
-	if arrival == nil {
+	if w.find(func(a *attempt) bool { return a.Server != nil }) == nil {
 		return
 	}
-	// theirs is each field that somebody else changed after the version the user saw.
-	theirs, edited := map[string]any{}, false
-	for version, other := range t.byEntity[w.Entity] {
-		if other.Office && version >= *w.Version && other.Answered.Before(arrival.Forwarded) {
-			maps.Copy(theirs, other.Fields)
-			edited = true
-		}
+	// A conflict may be with any edit that came before it, but w can have overwritten only one that came before all its attempts.
+	conflict := w.find(func(a *attempt) bool { return a.Server != nil && a.Server.Meaning == dialect.Conflicted })
+	arrival := w.firstLanding()
+	if conflict != nil {
+		arrival = conflict.Forwarded
 	}
+	theirs, edited := t.unseenEdits(w, arrival)
 	var contested []string
 	for _, field := range slices.Sorted(maps.Keys(w.Fields)) {
 		if value, set := theirs[field]; set && encode(value, true) != encode(w.Fields[field], true) {
@@ -56,7 +72,6 @@ func mergedByClient(t *trial, w *write) {
 		}
 	}
 	contradicts := len(contested) > 0 || w.Delete && edited
-	conflict := w.find(func(a *attempt) bool { return a.Server != nil && a.Server.Meaning == dialect.Conflicted })
 	switch {
 	case conflict != nil && !contradicts && t.followsCutReceipt(w):
 	case conflict != nil && !edited:
@@ -78,6 +93,38 @@ func mergedByClient(t *trial, w *write) {
 			}
 		}
 	}
+}
+
+// firstLanding is when an attempt of w first left for the server; zero if none did.
+func (w *write) firstLanding() (first time.Time) {
+	for _, a := range w.attempts {
+		if !a.Forwarded.IsZero() && (first.IsZero() || a.Forwarded.Before(first)) {
+			first = a.Forwarded
+		}
+	}
+	return first
+}
+
+// unseenEdits is each field that somebody else changed after the version that w's user saw, and before until.
+func (t *trial) unseenEdits(w *write, until time.Time) (theirs map[string]any, edited bool) {
+	theirs = map[string]any{}
+	writes := t.byEntity[w.Entity]
+	for i, edit := range writes {
+		if !edit.Office || !edit.Answered.Before(until) {
+			continue
+		}
+		version := 1
+		for _, earlier := range writes[:i] {
+			if earlier.Office || earlier.firstSaved() != nil && earlier.firstLanding().Before(edit.Answered) {
+				version++
+			}
+		}
+		if version > *w.Version {
+			maps.Copy(theirs, edit.Fields)
+			edited = true
+		}
+	}
+	return theirs, edited
 }
 
 // followsCutReceipt reports whether the client trusted a cut 2xx for an earlier

@@ -3,7 +3,8 @@ package rules
 import (
 	"regexp"
 	"slices"
-	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
@@ -26,6 +27,8 @@ func notified(t *trial) {
 	if want == "" {
 		return
 	}
+	// Among several writes, only its tracer tells whose a notification is.
+	anonymous := len(t.writes) > 1 && slices.ContainsFunc(t.h.Notices, func(n fakeserver.Attempt) bool { return len(n.Writes) == 0 })
 	for _, w := range t.writes {
 		// A write may be refused for its key, id or version, which other rules judge.
 		if w.firstSaved() == nil && (w.Route != "" || len(t.sharingKey(w)) > 0) {
@@ -37,6 +40,10 @@ func notified(t *trial) {
 		if t.ended(w) && (w.firstSaved() == nil || !w.applied()) {
 			t.violate(w, by(w.lastAttempt()), "Commit the record first, and keep the notification's outcome as a separate fact.",
 				"write %s was lost or refused along with its notification, whose outcome is %q", w.Name, want)
+			continue
+		}
+		if anonymous {
+			t.cannotObserve()
 			continue
 		}
 		if claim := w.find(func(a *attempt) bool { return t.claimsDelivery(a, notices) }); claim != nil {
@@ -81,10 +88,31 @@ func (t *trial) killedBeforeTelling(o *history.Outcome) bool {
 	return slices.ContainsFunc(t.h.Events, func(e history.Event) bool { return e.Kind == history.Killed && e.At.Before(first.At) })
 }
 
-var deliveryFlag = regexp.MustCompile(`(?i)"(notified|delivered|(email|notification)_?(sent|delivered))"\s*:\s*true`)
+var (
+	deliveryFlag  = regexp.MustCompile(`(?i)"(notified|delivered|(email|notification)_?(sent|delivered))"\s*:\s*true`)
+	aboutDelivery = regexp.MustCompile(`(?i)deliver|noti[fc]|mail|sms|push|hook`)
+)
+
+// saysDelivered reports whether a reply tells of a delivery. A word such as ok
+// does so only in a field that is about one.
+func (t *trial) saysDelivered(body []byte) bool {
+	word := t.h.Terms.DeliveredWord
+	var says func(path string, node gjson.Result) bool
+	says = func(path string, node gjson.Result) (found bool) {
+		if node.Type != gjson.JSON {
+			return node.Type == gjson.String && node.Str == word && aboutDelivery.MatchString(path+" "+word)
+		}
+		node.ForEach(func(name, child gjson.Result) bool {
+			found = says(path+"."+name.Str, child)
+			return !found
+		})
+		return found
+	}
+	return deliveryFlag.Match(body) || says("", gjson.ParseBytes(body))
+}
 
 func (t *trial) claimsDelivery(a *attempt, notices []fakeserver.Attempt) bool {
-	if !a.Saved() || !deliveryFlag.Match(a.Server.Body) && !strings.Contains(strings.ReplaceAll(string(a.Server.Body), " ", ""), `:"`+t.h.Terms.DeliveredWord+`"`) {
+	if !a.Saved() || !t.saysDelivered(a.Server.Body) {
 		return false
 	}
 	return !slices.ContainsFunc(notices, func(n fakeserver.Attempt) bool {

@@ -10,7 +10,7 @@ import (
 
 // once: one intent has at most one effect.
 func once(t *trial) {
-	if t.h.Terms.Probe.Shows != history.EveryEffect {
+	if t.h.Terms.Probe.Shows != history.EveryEffect || t.h.Terms.Probe.Repeats {
 		t.cannotObserve()
 	}
 	for _, w := range t.writes {

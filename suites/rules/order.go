@@ -10,6 +10,12 @@ import (
 func order(t *trial) {
 	const remedy = "Send an entity's writes one at a time, oldest first, and let a failed one keep its place."
 	probe := t.h.Terms.Probe
+	lastShown := map[string]*write{} // by entity
+	for _, w := range t.writes {
+		if w.occurrences > 0 {
+			lastShown[w.Entity] = w
+		}
+	}
 	previous := map[string]*write{} // by entity and user: the last-made write that the probe shows
 	for _, w := range t.writes {
 		lane := w.Entity + " " + string(w.User)
@@ -24,9 +30,9 @@ func order(t *trial) {
 		case earlier == nil || len(w.twins) > 1:
 		case probe.Shows == history.EveryEffect && probe.Unordered:
 			t.cannotObserve()
-		case probe.Shows == history.EveryEffect && w.occurrences > 0 && (earlier.first > w.first || earlier.last > w.last):
+		case probe.Shows == history.EveryEffect && w.occurrences > 0 && (earlier.first > w.first || earlier.effects > 1 && earlier.last > w.last):
 			t.violate(w, t.lastLanding(earlier), remedy, "write %s took effect after write %s, which was made later", earlier.Name, w.Name)
-		case probe.Shows != history.EveryEffect && w.occurrences == 0 && w.firstSaved() != nil:
+		case probe.Shows != history.EveryEffect && w.occurrences == 0 && w.firstSaved() != nil && lastShown[w.Entity].Made.Before(w.Made):
 			t.violate(w, t.lastLanding(earlier), remedy, "write %s overwrote write %s, which was made later", earlier.Name, w.Name)
 		}
 	}

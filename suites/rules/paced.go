@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -32,12 +33,27 @@ func waitsOutRetryAfter(t *trial, w *write) {
 			continue
 		}
 		asked, waited := dialect.RetryAfter(a.Reply.Header, a.Reply.At), next.Received.Sub(a.Reply.At)
-		if waited < asked-timerSlack {
+		early := asked - timerSlack - waited - t.skipped(a.Received, next.Received)
+		switch _, notDate := http.ParseTime(a.Reply.Header.Get("Retry-After")); {
+		case early <= 0:
+		case notDate == nil && early <= t.skipped(time.Time{}, a.Received):
+			t.cannotObserve() // by the page's clock, that date had come
+		default:
 			t.violate(w, by(next).timed(), "Read Retry-After, as seconds or as an HTTP date, and wait at least that long.",
 				"write %s was retried after %s, though Retry-After asked for %s", w.Name, waited.Round(time.Millisecond), asked.Round(time.Millisecond))
 			return
 		}
 	}
+}
+
+// skipped is how much longer the time between from and to was by a page's clock.
+func (t *trial) skipped(from, to time.Time) (total time.Duration) {
+	for _, skip := range t.h.Skips {
+		if skip.At.After(from) && !skip.At.After(to) {
+			total += skip.By
+		}
+	}
+	return total
 }
 
 // clockIsOff reports whether the client's clock was set away from the true time, which misleads it about a date.
@@ -63,7 +79,7 @@ func backsOff(t *trial, w *write) {
 			if a.Reply != nil && a.Reply.At.Before(next.Received) {
 				since = a.Reply.At
 			}
-			gaps = append(gaps, next.Received.Sub(since))
+			gaps = append(gaps, next.Received.Sub(since)+t.skipped(a.Received, next.Received))
 		}
 	}
 	if len(gaps) < longRun {

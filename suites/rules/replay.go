@@ -79,11 +79,16 @@ func (t *trial) lacks(w *write, reply *fakeserver.Reply) string {
 	}
 	fields := dialect.Lookup(reply.Body, "$").Map()
 	for _, name := range clean.Fields {
-		if _, present := fields[name]; !present {
+		if _, present := fields[name]; !present && !t.isVolatile(name) {
 			return "the field " + name
 		}
 	}
 	return ""
+}
+
+func (t *trial) isVolatile(field string) bool {
+	kept, _ := dialect.Without(map[string]any{field: nil}, t.h.Terms.ReplyVolatile).(map[string]any)
+	return len(kept) == 0
 }
 
 // departure says how a's reply fails to repeat the original; empty if it does,

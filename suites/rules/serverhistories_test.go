@@ -55,6 +55,10 @@ func (s *serverStory) notice(key string) {
 	s.Notices = append(s.Notices, fakeserver.Attempt{Received: s.tick(), Header: http.Header{dialect.KeyHeader: {key}}})
 }
 
+func (s *serverStory) kill() {
+	s.Events = append(s.Events, history.Event{At: s.tick(), Kind: history.Killed, Process: scenarios.TheServer})
+}
+
 func (s *serverStory) told(state string) {
 	s.Outcomes = append(s.Outcomes, history.Outcome{At: s.tick(), Write: "a", State: state})
 }
@@ -133,6 +137,10 @@ func TestReplayHistories(t *testing.T) {
 		"a declared volatile field": {func(s *serverStory, a *history.Write) {
 			s.Terms.ReplyVolatile = []string{"at"}
 			retry(`{"id":1,"at":5}`, 201, `{"id":1,"at":6}`)(s, a)
+		}, onlyA, ""},
+		"a volatile field that only a first reply has": {func(s *serverStory, a *history.Write) {
+			s.Terms.ReplyVolatile, s.Terms.CleanReply.Fields = []string{"$.took"}, []string{"id", "took"}
+			afterHangUp(201, firstReceipt)(s, a)
 		}, onlyA, ""},
 		"one attempt is lost": {func(s *serverStory, a *history.Write) {
 			s.send(a, 201, firstReceipt)
@@ -217,9 +225,60 @@ func TestScopedHistories(t *testing.T) {
 			ben(201, otherReceipt)(s, a)
 			s.send(s.write("c", "k"), 422, "")
 		}, aAndB, ""},
-		"a new token replays":      {rotated(201, firstReceipt), onlyA, ""},
-		"a new token applies anew": {rotated(201, otherReceipt), []string{"a", "a"}, "scoped"},
-		"a new token is refused":   {rotated(422, ""), onlyA, "scoped"},
+		"Ben is refused the key that he has used himself": {func(s *serverStory, a *history.Write) {
+			ben(201, otherReceipt)(s, a)
+			c := s.write("c", "k")
+			c.User = scenarios.Ben
+			s.send(c, 422, "")
+		}, aAndB, ""},
+		"Ben gets Ana's, ahead of an equal write of hers": {func(s *serverStory, a *history.Write) {
+			ben(201, firstReceipt)(s, a)
+			s.send(s.write("c", "l"), 201, otherReceipt)
+			s.Writes[1].Tracer, s.Writes[2].Tracer = "a", "a"
+			s.Attempts[1].Writes[0].Tracer, s.Attempts[2].Writes[0].Tracer = "a", "a"
+		}, []string{"a", "a"}, "scoped"},
+		"a new token replays, and a restart forgets the key": {func(s *serverStory, a *history.Write) {
+			rotated(201, firstReceipt)(s, a)
+			s.kill()
+			s.send(a, 201, otherReceipt)
+		}, []string{"a", "a"}, "once"},
+		"a restart forgets the key before the token changes": {func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			s.kill()
+			s.send(a, 201, otherReceipt).As = scenarios.Rotated
+		}, []string{"a", "a"}, "once"},
+		"a new token meets a replica that lacks the key": {func(s *serverStory, a *history.Write) {
+			rotated(201, otherReceipt)(s, a)
+			s.Attempts[1].Via = scenarios.Replica
+		}, []string{"a", "a"}, "once"},
+		"the old token applies anew too": {func(s *serverStory, a *history.Write) {
+			rotated(201, otherReceipt)(s, a)
+			s.send(a, 201, `{"id":3}`)
+		}, []string{"a", "a", "a"}, "once"},
+		"a new token applies anew, with a like reply": {rotated(201, firstReceipt), []string{"a", "a"}, "scoped"},
+		"a new token replays":                         {rotated(201, firstReceipt), onlyA, ""},
+		"a new token applies anew":                    {rotated(201, otherReceipt), []string{"a", "a"}, "scoped"},
+		"a new token is refused":                      {rotated(422, ""), onlyA, "scoped"},
+	})
+}
+
+func TestVersionHistories(t *testing.T) {
+	race := func(first, second int) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.Terms.Probe.EditsOverwrite = true
+			s.send(a, 201, firstReceipt)
+			b, c := s.write("b", "l"), s.write("c", "m")
+			b.Entity, b.Route, c.Entity, c.Route = a.Entity, scenarios.VersionedRoute, a.Entity, scenarios.VersionedRoute
+			s.send(b, first, firstReceipt)
+			s.send(c, second, firstReceipt)
+		}
+	}
+	judgeServerCases(t, map[string]serverCase{
+		"one wins":                         {race(200, 412), []string{"b"}, ""},
+		"the loser's value is kept too":    {race(200, 412), []string{"b", "c"}, ""},
+		"both win":                         {race(200, 200), []string{"c"}, "merged"},
+		"both lose":                        {race(412, 412), onlyA, "merged"},
+		"the loser is refused, and stands": {race(200, 412), []string{"c"}, "merged"},
 	})
 }
 
@@ -266,7 +325,20 @@ func TestNotifiedHistories(t *testing.T) {
 			s.told(state)
 		}
 	}
+	worded := func(word, receipt string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			s.Terms.DeliveredWord = word
+			story(accepts, receipt, history.Delivered, "n")(s, a)
+		}
+	}
 	judgeServerCases(t, map[string]serverCase{
+		"its word for delivered, said of the write":  {worded("ok", `{"id":1,"status":"ok"}`), onlyA, ""},
+		"its word for delivered, said of the e-mail": {worded("ok", `{"id":1,"email":{"status":"ok"}}`), onlyA, "notified"},
+		"its word for delivered can mean only that":  {worded("emailed", `{"id":1,"status":"emailed"}`), onlyA, "notified"},
+		"two writes, and notifications without their tracers": {func(s *serverStory, a *history.Write) {
+			story(accepts, firstReceipt, history.Delivered, "n", "m")(s, a)
+			s.send(s.write("b", "l"), 201, otherReceipt)
+		}, aAndB, ""},
 		"delivered":                     {story(accepts, firstReceipt, history.Delivered, "n"), onlyA, ""},
 		"delivered, but never sent":     {story(accepts, firstReceipt, history.Delivered), onlyA, "notified"},
 		"the receipt claims delivery":   {story(accepts, `{"id":1,"email":"delivered"}`, history.Delivered, "n"), onlyA, "notified"},
@@ -279,7 +351,7 @@ func TestNotifiedHistories(t *testing.T) {
 		"unknown, resent safely":        {story(silent, firstReceipt, history.Unknown, "deduped", "deduped"), onlyA, ""},
 		"unknown, resent under new key": {story(silent, firstReceipt, history.Unknown, "deduped", "n"), onlyA, "notified"},
 		"unknown after a kill": {func(s *serverStory, a *history.Write) {
-			s.Events = []history.Event{{At: s.tick(), Kind: history.Killed, Process: scenarios.TheServer}}
+			s.kill()
 			story(accepts, firstReceipt, history.Unknown, "n")(s, a)
 		}, onlyA, ""},
 		"unknown with no cause": {story(accepts, firstReceipt, history.Unknown, "n"), onlyA, "notified"},

@@ -1,8 +1,10 @@
 package rules
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/scenarios"
@@ -34,6 +36,8 @@ func (t *trial) indexLooks() {
 // shows is what the user saw of w in this look; empty if it says nothing of w.
 func (l look) shows(w *write) scenarios.Shown {
 	switch shown, listed := l.listed[w.Name]; {
+	case shown == scenarios.Pending && l.User != w.User:
+		return "" // it has to wait for its own user
 	case listed:
 		return shown
 	case !w.Accepted() || w.Answered.After(l.Asked) || l.User != w.User:
@@ -73,18 +77,31 @@ func (a *attempt) rejects() bool {
 	return a.refused() && len(a.Writes) == 1 && !ambiguous
 }
 
-// rejected reports whether the client had reason to give w up.
-func (w *write) rejected() bool { return !w.applied() && w.find((*attempt).refused) != nil }
+// findRejected has twins take their shared refusals in turn, one for each key that was refused.
+func (t *trial) findRejected() {
+	taken := map[string]int{} // by tracer
+	for _, w := range t.writes {
+		refusals := map[string]bool{}
+		for _, a := range w.attempts {
+			if a.refused() {
+				refusals[cmp.Or(a.Key, strconv.Itoa(a.ID))] = true
+			}
+		}
+		if w.rejected = len(refusals) > taken[w.Tracer] && !w.applied(); w.rejected && w.promised() {
+			taken[w.Tracer]++
+		}
+	}
+}
 
 func (t *trial) findHeld() {
 	blocked := map[string]bool{} // by entity
 	for _, w := range t.writes {
 		orphan := slices.ContainsFunc(w.After, func(name string) bool {
 			parent := t.byName[name]
-			return !parent.applied() && (parent.rejected() || !parent.promised() || parent.held)
+			return !parent.applied() && (parent.rejected || !parent.promised() || parent.held)
 		})
 		w.held = orphan || blocked[w.Entity]
-		blocked[w.Entity] = w.held || w.rejected()
+		blocked[w.Entity] = w.held || w.rejected
 	}
 }
 
@@ -92,7 +109,7 @@ func (t *trial) findHeld() {
 func (w *write) owed() bool {
 	triedAndRefused := w.Refusal != "" && len(w.attempts) > 0
 	stillTrying := w.unanswered() && len(w.attempts) > 0
-	return (w.promised() || triedAndRefused || stillTrying) && !w.rejected() && !w.held
+	return (w.promised() || triedAndRefused || stillTrying) && !w.rejected && !w.held
 }
 
 // Settled reports whether a client's history holds nothing more to wait for:
@@ -103,7 +120,7 @@ func Settled(h *history.History) bool {
 	t := newTrial(&asIfOver)
 	return !slices.ContainsFunc(t.writes, func(w *write) bool {
 		shown := t.ending(w)
-		if w.unanswered() || shown == scenarios.Pending && w.rejected() {
+		if w.unanswered() || shown == scenarios.Pending && w.rejected {
 			return true
 		}
 		return shown != "" && w.owed() && (!w.tookEffect() || shown != scenarios.Sent)

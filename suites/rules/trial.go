@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type write struct {
 	attempts []*attempt
 	// leftUnsent means that the last look lists it as pending or as needing attention.
 	leftUnsent bool
+	// echoes means that the harness sent it, and got the reply that an elder twin had got.
+	echoes bool
 
 	// effects is how many the twins have between them. If counted is false the
 	// probe could not tell, and it is what the server's replies imply.
@@ -40,8 +43,10 @@ type write struct {
 	occurrences int
 	first, last int
 
-	// held means that it waits behind a write that was rejected: an earlier one
-	// to its entity, or one that it depends on.
+	// rejected means that the client had reason to give it up.
+	rejected bool
+	// held means that it waits for a write that was rejected: an earlier one to
+	// its entity, one that it depends on, or one that it was folded into.
 	held bool
 	// For a client that coalesces: its next edit of the entity, and whether any later one took effect.
 	nextEdit *write
@@ -68,8 +73,13 @@ func newTrial(h *history.History) *trial {
 			t.writes = append(t.writes, w)
 		}
 	}
+	// A client may look a write up by its tracer, which is no attempt, unless that is how its API writes.
+	writesByGET := !slices.ContainsFunc(h.Attempts, func(a history.Attempt) bool { return len(a.Writes) > 0 && !reads(&a) })
 	for i := range h.Attempts {
 		a := &h.Attempts[i]
+		if reads(a) && a.Write == "" && !writesByGET {
+			continue
+		}
 		for _, carried := range a.Writes {
 			for _, w := range byTracer[carried.Tracer] {
 				if a.Write == "" || a.Write == w.Name {
@@ -83,10 +93,14 @@ func newTrial(h *history.History) *trial {
 	}
 	t.indexLooks()
 	t.countEffects(byTracer)
+	t.findEchoes()
+	t.findRejected()
 	t.findHeld()
 	t.findFolded()
 	return t
 }
+
+func reads(a *history.Attempt) bool { return a.Method == http.MethodGet || a.Method == http.MethodHead }
 
 func (t *trial) finished() bool { return !t.h.Finished.IsZero() }
 
