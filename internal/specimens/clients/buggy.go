@@ -70,6 +70,7 @@ var Buggy = []Specimen{
 	bug("double-drain", "two instances both drain, each by its own timers", "two-instances", scenarios.Paced, doubleDrain, sharesStore),
 	bug("no-takeover", "an instance never takes over from another", "two-instances", scenarios.Drains, noTakeover, sharesStore),
 	bug("no-rebase", "conflicts with its own earlier edit", "own-edits", scenarios.Merged, noRebase),
+	bug("rebases-blindly", "takes the version in its last receipt for one that the user saw", "mixed-edits", scenarios.Merged, rebasesBlindly),
 	bug("sends-whole-form", "sends fields that the user did not change, and so conflicts falsely", "field-merge", scenarios.Merged, sendsWholeForm),
 	bug("drops-conflict", "discards the user's value in a conflict", "conflict-kept", scenarios.NoLoss, dropsConflict),
 	bug("overwrites-conflict", "sends no version, and so discards the other value", "conflict-kept", scenarios.Merged, overwritesConflict),

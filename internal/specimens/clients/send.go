@@ -56,7 +56,10 @@ func (c *client) send(ctx context.Context, r *record) {
 
 // rebase moves a write's version past those that this client made itself.
 func (c *client) rebase(r *record) {
-	for r.Version != nil && slices.ContainsFunc(c.store.records, func(own *record) bool { return own.Entity == r.Entity && own.Made == *r.Version+1 }) {
+	follows := func(own *record) bool {
+		return own.Entity == r.Entity && (own.Made == *r.Version+1 || own.Made > *r.Version && c.has(rebasesBlindly))
+	}
+	for r.Version != nil && slices.ContainsFunc(c.store.records, follows) {
 		r.Version = new(*r.Version + 1)
 	}
 	// Those that came after somebody else's cannot be skipped, so they are named.

@@ -128,6 +128,7 @@ const (
 	doubleDrain
 	noTakeover
 	noRebase
+	rebasesBlindly
 	sendsWholeForm
 	dropsConflict
 	overwritesConflict
