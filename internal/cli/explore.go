@@ -44,7 +44,9 @@ but something could not be judged.`,
 	flags.IntVar(&f.options.Runs, "runs", 0, "generate `N` scenarios, however long that takes unless --for is given too")
 	flags.DurationVar(&f.options.ShrinkFor, "shrink-for", explore.DefaultShrinkFor, "how long to go on shrinking one failure")
 	flags.StringVar(&f.options.Out, "out", "deadzone-found", "save failures as scenario files in `DIR`")
+	flags.StringSliceVar(&f.options.Without, "without", nil, "leave out these `KINDS` of trouble, such as portal,kill-client")
 	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure")
+	_ = cmd.RegisterFlagCompletionFunc("without", cobra.FixedCompletions(explore.Troubles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	prepareDespiteBadFlags(cmd, func() error { return f.prepare(cmd) })
 	return cmd
 }
@@ -64,6 +66,9 @@ func (f *exploreFlags) checkOptions(cmd *cobra.Command) error {
 		return fmt.Errorf("--out: %w", err)
 	case given("runs") && !given("for"):
 		f.options.For = 0
+	}
+	if err := explore.CheckTroubles(f.options.Without); err != nil {
+		return fmt.Errorf("--without: %w", err)
 	}
 	return nil
 }

@@ -43,6 +43,8 @@ type Simulation struct {
 	For  time.Duration // of real time
 	// Seed fixes the scenarios. DEADZONE_SEED overrides it. The default is a random one.
 	Seed int64
+	// Without names kinds of trouble to leave out of an exploration.
+	Without []string
 	// Out is the folder that failures are saved in. By default they are only printed.
 	Out string
 }
@@ -103,14 +105,14 @@ func tell(t *testing.T, result report.Result) {
 
 func (sim Simulation) search(t *testing.T, failFast bool) (r *report.Report, progress explore.Progress, err error) {
 	target, subjects, err := sim.target()
-	if err != nil {
+	if err = cmp.Or(err, explore.CheckTroubles(sim.Without)); err != nil {
 		return nil, progress, err
 	}
 	if sim.For == 0 {
 		sim.Runs = cmp.Or(sim.Runs, 1000)
 	}
 	search := explore.New(target, explore.Options{
-		Subjects: subjects, Seed: sim.Seed, Runs: sim.Runs, For: sim.For, Out: sim.Out, FailFast: failFast,
+		Subjects: subjects, Seed: sim.Seed, Runs: sim.Runs, For: sim.For, Out: sim.Out, Without: sim.Without, FailFast: failFast,
 		Parallel: 2 * runtime.GOMAXPROCS(0), // so that no bubble waits for the generator
 		Again: func(s *scenarios.Scenario, _ int64) string {
 			return fmt.Sprintf("deadzonetest.Simulate(t, sim, %q)", s.Source())

@@ -39,13 +39,33 @@ func blank(from, to int) edit {
 	return func(s *scenarios.Scenario) { clear(s.Steps[from:to]) }
 }
 
-// removals take out the end of a scenario, its beginning, a write or a step.
+func only(stays func(int, scenarios.Step) bool) edit {
+	return func(s *scenarios.Scenario) {
+		for i, step := range s.Steps {
+			if !stays(i, step) {
+				s.Steps[i] = scenarios.Step{}
+			}
+		}
+	}
+}
+
+// removals take out the end of a scenario, its beginning, a write, all other writes or a step.
 func removals(s *scenarios.Scenario) []edit {
 	var edits []edit
 	if n := len(s.Steps); n > 6 {
 		edits = append(edits, blank(n/2, n), blank(0, n/2))
 	}
 	for i, step := range s.Steps {
+		// Most real failures need one write, and often just one of its faults.
+		if step.Write != nil {
+			edits = append(edits, only(func(_ int, other scenarios.Step) bool {
+				return other.Write == nil || other.Write.Name == step.Write.Name
+			}))
+		} else if step.Fault != nil {
+			edits = append(edits, only(func(j int, other scenarios.Step) bool {
+				return j == i || other.Write != nil && other.Write.Name == step.Fault.Write
+			}))
+		}
 		for j, send := range step.Sends() {
 			edits = append(edits, func(s *scenarios.Scenario) { forget(s, send.Write) })
 			if step.Burst != nil {
@@ -161,24 +181,6 @@ func steadier(s *scenarios.Scenario) (list []*scenarios.Scenario) {
 		}
 	}
 	return list
-}
-
-// substitutes lists the steps that could stand in a step's place, plainest first.
-func substitutes(step scenarios.Step) (steps []scenarios.Step) {
-	switch {
-	case step.Fault != nil && !step.Fault.Token:
-		for _, f := range faults {
-			// A fault that waits would make a long run take minutes.
-			if f.Write, f.Times = step.Fault.Write, step.Fault.Times; f.Times <= 1 || isQuick(f) {
-				steps = append(steps, scenarios.Step{Fault: &f})
-			}
-		}
-	case step.Network == scenarios.Offline || step.Network == scenarios.Cut:
-		steps = []scenarios.Step{{Network: scenarios.Offline}, {Network: scenarios.Cut}}
-	case step.Ends().IsClient():
-		steps = []scenarios.Step{{Kill: step.Ends()}, {CloseTab: step.Ends()}, {CrashTab: step.Ends()}}
-	}
-	return steps
 }
 
 // rename changes every name of a write or an entity, in a scenario that shares nothing with another.

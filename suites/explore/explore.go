@@ -36,6 +36,10 @@ type Options struct {
 	Subjects []scenarios.Subject // the ends to judge, which take turns
 	Seed     int64               // fixes the scenarios and their order
 
+	// Without names kinds of trouble to leave out, so that a failure that one of them
+	// always causes does not use up the search. CheckTroubles validates them.
+	Without []string
+
 	// For and Runs end the making of scenarios, whichever comes first; zero is no
 	// limit. The failures that have been found by then are still shrunk.
 	For  time.Duration
@@ -129,11 +133,12 @@ func (s *Search) open(engine Engine) (fronts []*front) {
 	setUp := engine.Report(s.options.Seed, nil).SetUpErrors
 	for _, subject := range s.options.Subjects {
 		f := &front{generator: newGenerator(s.target, subject, s.options.Seed, engine.Skip), judged: newCombinations()}
+		f.leaveOut(s.options.Without)
 		switch {
 		case slices.ContainsFunc(setUp, func(e report.SetUpError) bool { return e.Subject == subject }):
 			f.barren = &report.Result{Verdict: report.Error, Reason: report.SetUpFailed}
 		case len(f.possible) == 0 || f.next() == nil:
-			f.barren = &report.Result{Verdict: report.Skip, Reason: f.leftOut[retry]}
+			f.barren = &report.Result{Verdict: report.Skip, Reason: cmp.Or(f.leftOut[retry], "no kind of trouble is left to try")}
 		default:
 			fronts = append(fronts, f)
 		}
@@ -146,6 +151,9 @@ func (s *Search) open(engine Engine) (fronts []*front) {
 func (s *Search) skip(scenario *scenarios.Scenario) string {
 	if troubles := troublesIn(scenario); !s.target.Client.Traits().Browser && (slices.Contains(troubles, closeTab) || slices.Contains(troubles, crashTab)) {
 		return "the client has no tab"
+	}
+	if slices.ContainsFunc(words(troublesIn(scenario)), func(t string) bool { return slices.Contains(s.options.Without, t) }) {
+		return leftOutOnRequest
 	}
 	return s.engine.Skip(scenario)
 }

@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -120,6 +121,11 @@ func TestKnownFailures(t *testing.T) {
 	lostAck := func(s *scenarios.Scenario, _ int64) scenarios.Rule {
 		return breaking(scenarios.Once, inOrder(s, "drop-reply"))
 	}
+	drainsAfter := func(kind trouble) func(*scenarios.Scenario, int64) scenarios.Rule {
+		return func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+			return breaking(scenarios.Drains, inOrder(s, kind))
+		}
+	}
 	for _, c := range []struct {
 		name   string
 		rule   scenarios.Rule
@@ -131,11 +137,53 @@ func TestKnownFailures(t *testing.T) {
 		{"lost-ack", scenarios.Honest, lostAck, 1},
 		{"lost-ack", scenarios.Once, lostAckThenKill, 1},
 		{"kill-after-commit", scenarios.Once, lostAck, 1},
+		{"request-timeout", scenarios.Drains, drainsAfter("425"), 0},
+		{"kill-in-flight", scenarios.Drains, drainsAfter(killClient), 1},
 	} {
 		r, _ := search(t, config.Config{KnownFailures: map[string]map[scenarios.Rule]string{c.name: {c.rule: "not yet"}}}, Options{Runs: 150}, c.breaks)
 		assert.Equal(t, c.status == 0, onlyFinding(t, r).Known(), c.name)
 		assert.Equal(t, c.status, r.ExitStatus(), c.name)
 	}
+}
+
+// forgetsKeys breaks once if a write that was sent before a kill is sent again after it, by a step or by the closing retries.
+func forgetsKeys(s *scenarios.Scenario, _ int64) scenarios.Rule {
+	sent, forgotten, unanswered := map[string]bool{}, map[string]bool{}, false
+	for _, step := range s.Steps {
+		if step.Crash != "" || step.Kill == scenarios.TheServer && unanswered {
+			return scenarios.Once
+		} else if step.Kill == scenarios.TheServer {
+			maps.Copy(forgotten, sent)
+		}
+		for _, send := range step.Sends() {
+			if forgotten[send.Write] {
+				return scenarios.Once
+			}
+			sent[send.Write], unanswered = true, unanswered || send.HangUp != nil
+		}
+	}
+	return ""
+}
+
+func TestEachWayOfRetryingAfterAKillIsTheSameFailure(t *testing.T) {
+	for seed := range int64(5) {
+		r, _ := search(t, config.Config{}, Options{Subjects: []scenarios.Subject{scenarios.Server}, Seed: seed, Runs: 100}, forgetsKeys)
+		onlyFinding(t, r)
+	}
+}
+
+func TestTheCatalogsClosingRetryDoesNotHideAKnownFailure(t *testing.T) {
+	cfg := config.Config{KnownFailures: map[string]map[scenarios.Rule]string{"key-reuse": {scenarios.Bound: "not yet"}}}
+	r, _ := search(t, cfg, Options{Subjects: []scenarios.Subject{scenarios.Server}, Runs: 60}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+		return breaking(scenarios.Bound, slices.Contains(troublesIn(s), keyReuse))
+	})
+	assert.True(t, onlyFinding(t, r).Known())
+}
+
+func TestTroublesCanBeLeftOut(t *testing.T) {
+	r, progress := search(t, config.Config{}, Options{Without: []string{"drop-reply", string(longRun)}}, lostAckThenKill)
+	assert.Equal(t, "once-after-cut-reply-kill-client", onlyFinding(t, r).Scenario)
+	assert.ElementsMatch(t, []string{"drop-reply", "long-run"}, progress.Coverage[scenarios.Client].LeftOut[leftOutOnRequest])
 }
 
 func TestShrinkingEndsOnTime(t *testing.T) {

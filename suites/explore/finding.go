@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,31 +15,6 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/report"
 )
-
-// pattern is what it takes to show a symptom: one trouble out of each list.
-type pattern [][]trouble
-
-func patternOf(s *scenarios.Scenario) (p pattern) {
-	for _, t := range troublesIn(s) {
-		p = append(p, []trouble{t})
-	}
-	return p
-}
-
-// allow notes that other does as well as own.
-func (p pattern) allow(own, other trouble) {
-	for i, choices := range p {
-		if choices[0] == own && !slices.Contains(choices, other) {
-			p[i] = append(choices, other)
-		}
-	}
-}
-
-func (p pattern) matches(troubles []trouble) bool {
-	return !slices.ContainsFunc(p, func(choices []trouble) bool {
-		return !slices.ContainsFunc(choices, func(t trouble) bool { return slices.Contains(troubles, t) })
-	})
-}
 
 // finding is one distinct failure.
 type finding struct {
@@ -106,29 +80,6 @@ func (f *finding) doubt() {
 	}
 }
 
-// excuse marks the finding as known if known_failures lists its own name, or a
-// catalog scenario with the same troubles, for the same rule.
-func (f *finding) excuse(known map[string]map[scenarios.Rule]string) {
-	for _, name := range slices.Sorted(maps.Keys(known)) {
-		if _, sameRule := known[name][f.symptom.rule]; sameRule && (name == f.scenario.Name || f.retells(name)) {
-			f.result.Excuse(known[name])
-			f.result.Mended = nil
-			f.result.Notes = append(f.result.Notes, "This is the known failure "+name+".")
-			return
-		}
-	}
-}
-
-func (f *finding) retells(name string) bool {
-	if !slices.Contains(scenarios.Names(), name) {
-		return false
-	}
-	list, _ := scenarios.Select(name) // it is in the catalog
-	troubles, mine := troublesIn(list[0]), slices.Concat(f.pattern...)
-	return list[0].Subject == f.symptom.subject && f.pattern.matches(troubles) &&
-		!slices.ContainsFunc(troubles, func(t trouble) bool { return !slices.Contains(mine, t) })
-}
-
 // save writes the scenario into dir. It never replaces a file: another scenario
 // under the same name is given a number.
 func (f *finding) save(dir string) error {
@@ -166,6 +117,10 @@ func (f *finding) reproduction() string {
 func (f *finding) report() report.Result {
 	r, s := f.result, f.scenario
 	r.Scenario, r.About, r.Level, r.Race = s.Name, s.About, s.Level, s.Race
+	r.Violations = slices.Clone(r.Violations)
+	if i := slices.IndexFunc(r.Violations, func(v report.Violation) bool { return v.Rule == f.symptom.rule }); i > 0 {
+		r.Violations[0], r.Violations[i] = r.Violations[i], r.Violations[0] // summaries show the first
+	}
 	r.Notes = append(slices.Clone(r.Notes), fmt.Sprintf("Shrunk from %d steps to %d. %s", f.from, stepsIn(s.Steps), f.reproduction()))
 	if f.unfinished {
 		r.Notes = append(r.Notes, "Shrinking ran out of time, so some of its steps may not matter.")

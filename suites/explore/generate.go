@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/scenarios/strictyaml"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/config"
@@ -36,6 +37,7 @@ type generator struct {
 	skip     func(*scenarios.Scenario) string
 	possible []trouble
 	leftOut  map[trouble]string // why the target cannot meet it
+	gentle   bool               // the client claims no queue
 	timeout  time.Duration
 	made     *combinations
 }
@@ -53,7 +55,39 @@ func newGenerator(target suites.Target, subject scenarios.Subject, seed int64, s
 			g.possible = append(g.possible, s.trouble)
 		}
 	}
+	g.gentle = !slices.Contains(g.possible, longRun)
 	return g
+}
+
+const leftOutOnRequest = "the search was asked to go without it"
+
+func (g *generator) leaveOut(names []string) {
+	g.possible = slices.DeleteFunc(g.possible, func(t trouble) bool {
+		unwanted := slices.Contains(names, string(t))
+		if unwanted {
+			g.leftOut[t] = leftOutOnRequest
+		}
+		return unwanted
+	})
+}
+
+// Troubles lists the kinds of trouble that a search can cause.
+func Troubles() (kinds []string) {
+	for _, s := range slices.Concat(clientSamples(), serverSamples()) {
+		kinds = append(kinds, string(s.trouble))
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// CheckTroubles refuses a name that is no kind of trouble.
+func CheckTroubles(names []string) error {
+	for _, name := range names {
+		if kinds := Troubles(); !slices.Contains(kinds, name) {
+			return strictyaml.Unknown("kind of trouble", name, kinds)
+		}
+	}
+	return nil
 }
 
 // next returns the most novel of a few scenarios, or nil if the target can run none.
@@ -87,7 +121,7 @@ func (g *generator) tell() *scenarios.Scenario {
 	if g.subject == scenarios.Server {
 		tellServerStory(s)
 	} else {
-		tellClientStory(s, !slices.Contains(g.possible, longRun), g.timeout)
+		tellClientStory(s, g.gentle, g.timeout)
 	}
 	makeFair(s.Scenario)
 	return s.Scenario

@@ -46,10 +46,15 @@ type shrinker struct {
 	run  func(s *scenarios.Scenario, n int) report.Result
 	skip func(*scenarios.Scenario) string
 	// until is when to make do with the smallest so far.
-	until time.Time
+	until    time.Time
+	cutShort bool
 }
 
-func (k shrinker) outOfTime() bool { return time.Now().After(k.until) }
+// outOfTime is asked only where there is more to try.
+func (k *shrinker) outOfTime() bool {
+	k.cutShort = time.Now().After(k.until)
+	return k.cutShort
+}
 
 // standard is what a candidate must do to be kept: fail in so many of so many runs.
 type standard struct{ failures, runs int }
@@ -61,7 +66,7 @@ var (
 )
 
 // shrink also returns in how many of its trials the result failed.
-func (k shrinker) shrink(f failure) (failure, int) {
+func (k *shrinker) shrink(f failure) (failure, int) {
 	if k.symptom.rule != scenarios.Expect {
 		f.scenario = edited(f.scenario, func(s *scenarios.Scenario) { s.Expect = nil })
 	}
@@ -92,7 +97,7 @@ func (k shrinker) shrink(f failure) (failure, int) {
 	return small, n
 }
 
-func (k shrinker) measure(f failure) (failure, int) {
+func (k *shrinker) measure(f failure) (failure, int) {
 	if again, n := k.try(relettered(f.scenario), trials); n > 0 {
 		return again, n
 	}
@@ -100,7 +105,7 @@ func (k shrinker) measure(f failure) (failure, int) {
 }
 
 // try runs a scenario several times at once, and counts the runs that show the symptom.
-func (k shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int) {
+func (k *shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int) {
 	if !runnable(s, k.skip) {
 		return f, 0
 	}
@@ -113,7 +118,7 @@ func (k shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int)
 }
 
 // meets gives a failure with no scenario if s falls short of the standard.
-func (k shrinker) meets(s *scenarios.Scenario, want standard) failure {
+func (k *shrinker) meets(s *scenarios.Scenario, want standard) failure {
 	if f, n := k.try(s, want.runs); n >= want.failures {
 		return f
 	}
@@ -121,7 +126,7 @@ func (k shrinker) meets(s *scenarios.Scenario, want standard) failure {
 }
 
 // first gives the earliest of the scenarios that meets the standard. One run of each rules most of them out.
-func (k shrinker) first(list []*scenarios.Scenario, want standard) failure {
+func (k *shrinker) first(list []*scenarios.Scenario, want standard) failure {
 	for i, f := range together(len(list), func(i int) failure { return k.meets(list[i], screening(want)) }) {
 		if f.scenario != nil && want != racy {
 			f = k.meets(list[i], want)
@@ -151,7 +156,7 @@ func together[T any](n int, do func(int) T) []T {
 }
 
 // reduce edits until no edit is left that keeps the symptom.
-func (k shrinker) reduce(f failure, want standard) failure {
+func (k *shrinker) reduce(f failure, want standard) failure {
 	tried := map[string]bool{string(f.scenario.Marshal()): true}
 	for !k.outOfTime() {
 		edits := removals(f.scenario)
@@ -174,7 +179,7 @@ func (k shrinker) reduce(f failure, want standard) failure {
 
 // round returns the smallest failure that the edits give, alone or combined.
 // tried holds the scenarios that are not worth another run.
-func (k shrinker) round(s *scenarios.Scenario, edits []edit, want standard, tried map[string]bool) failure {
+func (k *shrinker) round(s *scenarios.Scenario, edits []edit, want standard, tried map[string]bool) failure {
 	type candidate struct {
 		edit
 		*scenarios.Scenario
@@ -222,53 +227,4 @@ func (k shrinker) round(s *scenarios.Scenario, edits []edit, want standard, trie
 		rest = append(rest, c.edit)
 	}
 	return k.round(s, rest, want, tried)
-}
-
-// generalize finds which other troubles show the symptom in place of each of the
-// failure's own, so that they are not taken for other bugs. It also returns the
-// failure with the plainest of them, if that reproduces every time.
-func (k shrinker) generalize(f failure) (pattern, failure) {
-	type swap struct {
-		at   int
-		step scenarios.Step
-	}
-	apply := func(swaps ...swap) *scenarios.Scenario {
-		return edited(f.scenario, func(s *scenarios.Scenario) {
-			for _, swap := range swaps {
-				s.Steps[swap.at] = swap.step
-			}
-		})
-	}
-	var swaps []swap
-	for i, step := range f.scenario.Steps {
-		for _, other := range substitutes(step) {
-			swaps = append(swaps, swap{i, other})
-		}
-	}
-	fails := together(len(swaps), func(i int) bool {
-		own, other := troubleOfStep(f.scenario.Steps[swaps[i].at]), troubleOfStep(swaps[i].step)
-		if own == other {
-			return true
-		}
-		s := apply(swaps[i])
-		return slices.Contains(troublesIn(s), other) && k.first([]*scenarios.Scenario{s}, hopeful).scenario != nil
-	})
-
-	p := patternOf(f.scenario)
-	var plainest []swap
-	for i, s := range swaps {
-		if !fails[i] {
-			continue
-		}
-		own := troubleOfStep(f.scenario.Steps[s.at])
-		p.allow(own, troubleOfStep(s.step))
-		if !slices.ContainsFunc(plainest, func(earlier swap) bool { return earlier.at == s.at }) {
-			plainest = append(plainest, s)
-		}
-	}
-	plainest = slices.DeleteFunc(plainest, func(s swap) bool { return troubleOfStep(s.step) == troubleOfStep(f.scenario.Steps[s.at]) })
-	if len(plainest) == 0 {
-		return p, failure{}
-	}
-	return p, k.meets(apply(plainest...), steady)
 }

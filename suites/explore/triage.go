@@ -42,13 +42,14 @@ func (c *caseload) has(match func(report.Result) bool) bool {
 
 // admit takes in a failure. The caller holds s.mu.
 func (s *Search) admit(ctx context.Context, sign symptom, f failure) {
-	if s.halted {
+	c := s.cases[sign]
+	// Another of the same symptom is kept, in case the first does not reproduce.
+	if s.halted && (c == nil || !c.shrinking) {
 		s.unshrunk++
 		return
 	}
 	// With no known failures, there is no need to shrink it to know that it fails the run.
-	s.halted = s.options.FailFast && f.result.Fails() && len(s.target.Config.KnownFailures) == 0
-	c := s.cases[sign]
+	s.halted = s.halted || s.options.FailFast && f.result.Fails() && len(s.target.Config.KnownFailures) == 0
 	if c == nil {
 		c = new(caseload)
 		s.cases[sign] = c
@@ -79,10 +80,11 @@ func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool)
 	defer s.mu.Unlock()
 	c.waiting = slices.DeleteFunc(c.waiting, func(f failure) bool { return c.explains(f.scenario) })
 	// A known failure must not stand in for an unknown one, however long that takes.
-	// Nor does one that was doubted, while there are shrinks to spare.
+	// Nor does one that never came again, while there are shrinks to spare.
 	settled := c.has(func(r report.Result) bool { return !r.Known() })
-	doubted := settled && !c.has(report.Result.Fails) && len(c.waiting) > 0 && c.waiting[0].result.Fails()
-	enough := settled && (c.shrinks >= mostShrinks || s.over() && !doubted || ctx.Err() != nil)
+	repeatable := slices.ContainsFunc(c.findings, func(f *finding) bool { return f.reproduced != 0 && !f.result.Known() })
+	worthAnother := !repeatable && len(c.waiting) > 0 && c.waiting[0].result.Fails()
+	enough := settled && (c.shrinks >= mostShrinks || s.over() && !worthAnother || ctx.Err() != nil)
 	if c.shrinking = len(c.waiting) > 0 && !enough; !c.shrinking {
 		s.unshrunk += len(c.waiting)
 		c.waiting = nil
@@ -94,14 +96,14 @@ func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool)
 }
 
 func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *finding {
-	k := shrinker{symptom: sign, skip: s.skip, until: time.Now().Add(cmp.Or(s.options.ShrinkFor, DefaultShrinkFor)), run: func(scenario *scenarios.Scenario, n int) report.Result {
+	k := &shrinker{symptom: sign, skip: s.skip, until: time.Now().Add(cmp.Or(s.options.ShrinkFor, DefaultShrinkFor)), run: func(scenario *scenarios.Scenario, n int) report.Result {
 		s.turns <- struct{}{}
 		defer func() { <-s.turns }()
 		return s.engine.Run(ctx, scenario, s.options.Seed+int64(n))
 	}}
 	found := &finding{symptom: sign, from: len(f.scenario.Steps)}
 	found.failure, found.reproduced = k.shrink(f)
-	found.pattern, found.unfinished = patternOf(found.scenario), k.outOfTime()
+	found.pattern, found.unfinished = patternOf(found.scenario), k.cutShort
 	if !found.scenario.Race && !found.unfinished {
 		var plainer failure
 		if found.pattern, plainer = k.generalize(found.failure); plainer.scenario != nil {

@@ -28,10 +28,13 @@ func TestNoFailureIsDroppedWhileAllMayProveKnown(t *testing.T) {
 	assert.Equal(t, 2, s.unshrunk)
 }
 
-func TestADoubtedFailureDoesNotStandInForTheNext(t *testing.T) {
-	for verdict, goesOn := range map[report.Verdict]bool{report.Error: true, report.Fail: false} {
-		c := &caseload{waiting: []failure{plainFailure()}, findings: []*finding{{failure: failure{result: report.Result{Verdict: verdict}}}}}
-		_, ok := (&Search{halted: true}).nextCase(t.Context(), c)
-		assert.Equal(t, goesOn, ok, verdict)
+func TestAFailureThatNeverCameAgainDoesNotStandInForTheNext(t *testing.T) {
+	for reproduced, goesOn := range map[int]bool{0: true, 3: false} {
+		first := &finding{failure: plainFailure(), reproduced: reproduced, pattern: pattern{{reset}}}
+		c := &caseload{shrinking: true, findings: []*finding{first}}
+		s := &Search{halted: true, cases: map[symptom]*caseload{{}: c}}
+		s.admit(t.Context(), symptom{}, plainFailure())
+		_, ok := s.nextCase(t.Context(), c)
+		assert.Equal(t, goesOn, ok, reproduced)
 	}
 }
