@@ -56,8 +56,12 @@ var awkward = map[string]func(size int) string{
 	"block mappings": func(n int) string {
 		return fill(n, inPayload+"    x:\n", fill(24_000, "    -\n", "     k¤: 1\n", ""), "")
 	},
-	"empty values": func(n int) string {
-		return fill(n, inPayload+"    x:\n"+strings.Repeat("    -\n", 2000), "    - 1\n", "")
+	"one wide mapping": func(n int) string { return fill(n, inPayload, "    k¤: 1\n", "") },
+	"JSON on one line": func(n int) string {
+		return fill(n, `{"steps": [{"write": {"name": "a", "set": {`, `"é¤": [1], /**/ `, "}}}]}")
+	},
+	"deep JSON": func(n int) string {
+		return fill(n, `{"steps": [{"write": {"name": "a", "set": {"x": `+strings.Repeat("[", 55), "1,\n", strings.Repeat("]", 55)+"}}}]}")
 	},
 }
 
@@ -66,7 +70,7 @@ func list(t *testing.T, scenario string) outcome {
 }
 
 func TestAwkwardFilesJustUnderTheLimitAreRead(t *testing.T) {
-	for _, name := range []string{"block mappings", "one anchor reused", "a plain scalar", "deep indentation"} {
+	for _, name := range []string{"one wide mapping", "one anchor reused", "a plain scalar", "deep indentation", "JSON on one line"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			read := list(t, awkward[name](mib))
@@ -85,16 +89,13 @@ func TestScenariosPastALimitAreRefused(t *testing.T) {
 	long := strings.Repeat("k", size/2)
 	for name, c := range map[string]struct{ text, want string }{
 		"brackets":        {fill(size, "steps: ", "[", ""), "nested deeper than the limit of 64"},
+		"JSON brackets":   {fill(size, `{"steps": `, "[", ""), "nested deeper than the limit of 64"},
 		"dashes":          {fill(size, "steps:\n", "- ", ""), "nested deeper than the limit of 64"},
 		"indentation":     {inPayload + stairs(600), "nested deeper than the limit of 64"},
 		"an alias cycle":  {inPayload + "    x: &x [*x]", "nested deeper than the limit of 64"},
 		"aliased values":  {laughs, "limit of 500000 values"},
 		"merged fields":   {fill(size, fill(size/2, inPayload+"    x: &x {", "k¤: 1, ", "z: 1}\n    <<: ["), "*x, ", "*x]"), "limit of 500000 values"},
 		"aliased text":    {fill(size, inPayload+"    x: &x "+long+"\n    y: [", "*x, ", "1]"), "limit of 16 Mi?B of text"},
-		"fields":          {fill(size, inPayload, "    k¤: 1\n", ""), "limit of 2000 fields"},
-		"names":           {fill(size, inPayload+"    "+long+": [", "1, ", "1]"), "limit of 512 bytes"},
-		"empty items":     {fill(size, inPayload+"    x:\n", "    -\n", ""), "limit of 2000 values are left empty"},
-		"empty fields":    {fill(size, inPayload+"    x: {", "k¤, ", "z}"), "limit of 2000 values are left empty"},
 		"a count":         {"steps: [write: {name: w, count: 2000000000}]", "limit of 100000 steps"},
 		"a repeat":        {"steps: [repeat: {times: 2000000000, steps: [look]}]", "limit of 100000 steps"},
 		"repeated bursts": {fill(size, "subject: server\nsteps:\n- repeat: {times: 90000, steps: [burst: [", "a, ", "a]]}"), "limit of 100000 steps"},
@@ -110,21 +111,30 @@ func TestScenariosPastALimitAreRefused(t *testing.T) {
 }
 
 func TestAHugeFileIsRefusedUnread(t *testing.T) {
-	for command, c := range map[string]struct {
-		want    string
-		peakMiB int64
-	}{
-		"list":                           {"limit of 1 Mi?B", 100},
-		"run --config":                   {"limit of 1 Mi?B", 100},
-		"fake --port 0 --control-port 0": {"limit of 1 Mi?B", 100},
-		"proxy --port 0 --config":        {"limit of 8 Mi?B", 100},
-		"report":                         {"at most 256 MiB", 700},
+	for command, want := range map[string]string{
+		"list":                           "limit of 1 MiB",
+		"run --config":                   "limit of 1 MiB",
+		"fake --port 0 --control-port 0": "limit of 1 MiB",
+		"proxy --port 0 --config":        "limit of 1 MiB",
+		"report":                         "at most 256 MiB",
 	} {
 		t.Run(command, func(t *testing.T) {
 			t.Parallel()
 			cmd := capped(t, map[string]string{"huge": ""}, append(strings.Fields(command), "huge")...)
 			require.NoError(t, os.Truncate(filepath.Join(cmd.Dir, "huge"), 4096*mib))
-			run(t, cmd).refused(t, "^deadzone: huge: .*"+c.want, c.peakMiB)
+			run(t, cmd).refused(t, "^deadzone: huge: .*"+want, 100)
 		})
 	}
+}
+
+func TestAReportThatNeverEndsIsRefused(t *testing.T) {
+	t.Parallel()
+	run(t, capped(t, nil, "report", "/dev/zero")).refused(t, "at most 256 MiB", 400)
+}
+
+func TestTooManyShardsAreRefused(t *testing.T) {
+	t.Parallel()
+	run(t, capped(t, nil, "run", "--shard", "1/1001")).refused(t, "at most 1000", 100)
+	files := map[string]string{"run.json": `{"format":1,"results":[],"shards":[{"index":1,"of":1001}]}`}
+	run(t, capped(t, files, "report", "run.json")).refused(t, "no shard 1/1001: .*at most 1000", 100)
 }

@@ -1,11 +1,14 @@
 package strictyaml
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v4"
 )
 
 const longestWord = 100
@@ -38,4 +41,31 @@ func Unknown(what, word string, valid []string) error {
 		return fmt.Errorf("unknown %s: %.*q; did you mean %q?", what, longestWord, word, nearest)
 	}
 	return fmt.Errorf("unknown %s: %.*q; the choices are %s", what, longestWord, word, strings.Join(valid, ", "))
+}
+
+// A misspelling is the error of a Validator that cannot import Unknown.
+type misspelling interface {
+	error
+	Misspelt() (what, word string, valid []string)
+}
+
+// place gives a Validator's error the position of its node or, for a misspelling, of the word.
+func (d *decoder) place(err error, node *yaml.Node) error {
+	if wrong, ok := errors.AsType[misspelling](err); ok {
+		what, word, valid := wrong.Misspelt()
+		err, node = Unknown(what, word, valid), cmp.Or(find(node, word), node)
+	}
+	return d.position(node).Errorf("%w", err)
+}
+
+func find(node *yaml.Node, word string) *yaml.Node {
+	if node.Kind == yaml.ScalarNode && node.Value == word {
+		return node
+	}
+	for _, child := range node.Content {
+		if found := find(child, word); found != nil {
+			return found
+		}
+	}
+	return nil
 }

@@ -1,27 +1,25 @@
-// Package strictyaml reads the YAML files that people write by hand. Nothing in
-// a file is ignored or guessed at: each mistake is an error with its position
-// and, for a misspelt word, the nearest valid one.
+// Package strictyaml reads the YAML and JSON files that people write by hand.
+// Nothing in a file is ignored or guessed at: each mistake is an error with its
+// position and, for a misspelt word, the nearest valid one.
 //
 // Fields are named by their yaml tag. A type may also implement
-// encoding.TextUnmarshaler (its short form), Chooser and Validator, and a
-// struct's field of type Position is told where the struct was written.
+// encoding.TextUnmarshaler (its short form), Chooser, Validator and AnyCase.
+// A struct's field of type Position is told where the struct was written, and a
+// yaml.Node gets a copy of what was written, without its aliases and comments.
 package strictyaml
 
 import (
-	"bytes"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"github.com/tidwall/jsonc"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,13 +27,10 @@ import (
 
 // Limits on one file.
 const (
-	MaxSize    = 1 << 20
-	MaxDepth   = 64
-	MaxValues  = 500_000  // after aliases are expanded
-	MaxText    = 16 << 20 // likewise
-	MaxFields  = 2000     // of one mapping that is not in braces
-	MaxNames   = 512      // bytes of the names that lead to one value
-	MaxEmpties = 2000
+	MaxSize   = 1 << 20
+	MaxDepth  = 64
+	MaxValues = 500_000  // after aliases are expanded
+	MaxText   = 16 << 20 // likewise
 )
 
 // Position is a place in a file. The zero Position is nowhere.
@@ -56,7 +51,7 @@ func (p Position) Errorf(format string, args ...any) error {
 	return err
 }
 
-// DecodeFile reads the file at path into the struct that into points at.
+// DecodeFile reads the file at path into what into points at.
 func DecodeFile(path string, into any) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -70,83 +65,78 @@ func DecodeFile(path string, into any) error {
 	return Decode(path, data, into)
 }
 
-// Decode reads data, which errors call name, into the struct that into points at.
+// Decode reads data, which errors call name, into what into points at.
 func Decode(name string, data []byte, into any) error {
-	d := &decoder{file: name}
-	root, err := d.parse(data)
+	if len(data) > MaxSize {
+		return Position{File: name}.Errorf("the file is larger than the limit of %d MiB", MaxSize>>20)
+	}
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return Position{File: name}.Errorf("%w", err)
+	}
+	text := lineEnds.Replace(string(data))
+	d := &decoder{source: source{name, text, strings.Split(text, "\n")}}
+	root, err := d.parse()
 	if err != nil {
 		return err
 	}
 	return d.value(root, reflect.ValueOf(into).Elem(), "the file")
 }
 
-func (d *decoder) parse(data []byte) (ast.Node, error) {
-	whole := Position{File: d.file}
-	if len(data) > MaxSize {
-		return nil, whole.Errorf("the file is larger than the limit of %d MB", MaxSize>>20)
-	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
-		return nil, whole.Errorf("the file is not UTF-8 text; save it as UTF-8")
-	}
-	text := bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	tokens := lexer.Tokenize(string(text))
-	if err := d.checkShape(tokens); err != nil {
-		return nil, err
-	}
-	file, err := parser.Parse(tokens, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, explain(d.at(syntax.GetToken()), syntax.GetMessage(), string(text))
-	} else if err != nil {
-		return nil, whole.Errorf("%w", err)
-	}
-	var root ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body == nil || doc.Body.Type() == ast.DirectiveType {
-			continue
-		}
-		if root != nil {
-			return nil, d.position(doc.Body).Errorf("a second document begins here; a file holds only one")
-		}
-		root = doc.Body
-	}
-	if root == nil {
-		return ast.Null(&token.Token{}), nil
-	}
-	d.anchors = map[string][]*ast.AnchorNode{}
-	for _, node := range ast.Filter(ast.AnchorType, root) {
-		anchor := node.(*ast.AnchorNode)
-		d.anchors[anchor.Name.String()] = append(d.anchors[anchor.Name.String()], anchor)
-	}
-	return root, nil
+var (
+	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	beginsJSON = regexp.MustCompile(`^[\s\[]*\{\s*"`)
+)
+
+// source is the text of a file, in UTF-8 and with LF.
+type source struct {
+	file, text string
+	lines      []string
 }
 
-// explain adds to a syntax error the cause that cannot be seen in an editor, or is not YAML at all.
-func explain(at Position, message, text string) error {
-	lines := strings.Split(text, "\n")
-	line := lines[max(0, min(at.Line, len(lines))-1)]
-	switch {
-	case strings.HasPrefix(line, "```"):
-		message = "this line is a Markdown code fence; remove it"
-	case strings.ContainsRune(line, '\u00a0'):
-		message += "; the line has a no-break space, so retype its spaces"
-	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		message = "the line is indented with a tab, and YAML takes only spaces"
+// line counts from 1, and is empty outside the text.
+func (s source) line(n int) string {
+	if n < 1 || n > len(s.lines) {
+		return ""
 	}
-	return at.Errorf("%s", message)
+	return s.lines[n-1]
 }
 
-func (d *decoder) position(node ast.Node) Position {
-	// A block mapping's own token is its first colon; people look for its first word.
-	if mapping, ok := node.(*ast.MappingNode); ok && !mapping.IsFlowStyle && len(mapping.Values) > 0 {
-		node = mapping.Values[0].Key
+// parse tries JSON first. YAML reads most of it alike, but not its comments or all of its escapes.
+func (s source) parse() (*yaml.Node, error) {
+	if _, valid, err := transform.String(encoding.UTF8Validator, s.text); err != nil {
+		return nil, s.atOffset(valid).Errorf("the file is not UTF-8 text; save it as UTF-8")
 	}
-	return d.at(node.GetToken())
+	bare := jsonc.ToJSON([]byte(s.text))
+	if json.Valid(bare) {
+		return s.parseJSON(bare)
+	}
+	root, err := s.parseYAML()
+	if err != nil && beginsJSON.Match(bare) {
+		return nil, s.jsonError(bare)
+	}
+	return root, err
 }
 
-func (d *decoder) at(t *token.Token) Position {
-	if t == nil || t.Position == nil {
-		return Position{File: d.file}
+func (s source) position(node *yaml.Node) Position { return s.within(node.Line, node.Column) }
+
+// within takes back the line end that the parser supposes after a last line that has none.
+func (s source) within(line, column int) Position {
+	if line > len(s.lines) {
+		return s.atOffset(len(s.text))
 	}
-	return Position{File: d.file, Line: t.Position.Line, Column: t.Position.Column}
+	return Position{File: s.file, Line: line, Column: column}
+}
+
+func (s source) atOffset(offset int) Position {
+	return Position{File: s.file, Line: 1, Column: 1}.after(s.text[:offset])
+}
+
+// after is where text ends, if it begins at p.
+func (p Position) after(text string) Position {
+	if last := strings.LastIndexByte(text, '\n'); last >= 0 {
+		p.Line, p.Column, text = p.Line+strings.Count(text, "\n"), 1, text[last+1:]
+	}
+	p.Column += utf8.RuneCountInString(text)
+	return p
 }

@@ -3,8 +3,6 @@ package certificate
 import (
 	"encoding/xml"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
 
+	"github.com/deadzone/deadzone/internal/testinput"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/report"
@@ -145,9 +143,7 @@ func TestAHostileNameStaysText(t *testing.T) {
 }
 
 func load(t *testing.T, text string) config.Config {
-	file := filepath.Join(t.TempDir(), "deadzone.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-	cfg, err := config.Load(file)
+	cfg, err := config.Load(testinput.File(t, "deadzone.yaml", text))
 	require.NoError(t, err)
 	return cfg
 }
@@ -190,9 +186,9 @@ func TestTheConfigIsRecordedAlikeHoweverItWasSaved(t *testing.T) {
 	want, err := PublicConfig(load(t, text))
 	require.NoError(t, err)
 	require.Contains(t, want, "[redacted]")
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
-	require.NoError(t, err)
-	for _, saved := range []string{utf16, "\ufeff" + text, "\ufeff# SECRET-two\n" + text, strings.ReplaceAll(text, "\n", "\r\n")} {
+	const asJSON = `{"server": {"url": "http://127.0.0.1:1", "write": {"path": "/orders", "body": "{{tracer}}"}, /* SECRET-two */
+		"effects": {"get": "/orders"}, "users": [{"X-Who": "SECRET-one"}]}}`
+	for _, saved := range []string{testinput.PowerShell(t, text), asJSON, "\ufeff" + text, "\ufeff# SECRET-two\n" + text, strings.ReplaceAll(text, "\n", "\r\n")} {
 		got, err := PublicConfig(load(t, saved))
 		assert.NoError(t, err)
 		assert.Equal(t, want, got)

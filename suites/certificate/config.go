@@ -6,12 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
 	"github.com/deadzone/deadzone/fakeserver/redact"
+	"github.com/deadzone/deadzone/scenarios/strictyaml"
 	"github.com/deadzone/deadzone/suites/config"
 )
 
@@ -29,35 +28,26 @@ func publicConfig(cfg config.Config, secrets *redact.Secrets) (string, error) {
 	if info, err := os.Stat(cfg.At.File); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s: the config must be a regular file here, so that it can be recorded", cfg.At.File)
 	}
-	data, err := os.ReadFile(cfg.At.File)
-	if err != nil {
+	var tree yaml.Node
+	if err := strictyaml.DecodeFile(cfg.At.File, &tree); err != nil || tree.Kind != yaml.MappingNode {
 		return "", err
 	}
-	// Read as UTF-8, a file in UTF-16 would show no credential to blank.
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return "", err
-	}
-	var tree any
-	if err := yaml.UnmarshalWithOptions(data, &tree, yaml.UseOrderedMap()); err != nil || tree == nil {
-		return "", err
-	}
-	tree = mapLeaves(tree, nil, func(path []string, value any) any {
-		text := fmt.Sprint(value)
+	eachLeaf(&tree, nil, func(path []string, leaf *yaml.Node) {
 		if !isCredential(path) {
-			secrets.AddCommand(text)
-			return value
+			secrets.AddCommand(leaf.Value)
+			return
 		}
-		secrets.AddCredential(path[len(path)-1], text)
-		return dialect.Redacted
+		secrets.AddCredential(path[len(path)-1], leaf.Value)
+		leaf.Value, leaf.Tag = dialect.Redacted, "!!str"
 	})
-	tree = mapLeaves(tree, nil, func(_ []string, value any) any {
-		if text, ok := value.(string); ok {
-			secrets.Redact(&text)
-			return text
+	var texts []*string
+	eachLeaf(&tree, nil, func(_ []string, leaf *yaml.Node) {
+		if leaf.Tag == "!!str" {
+			texts = append(texts, &leaf.Value)
 		}
-		return value
 	})
-	text, err := yaml.MarshalWithOptions(tree, yaml.IndentSequence(true))
+	secrets.Redact(texts)
+	text, err := yaml.Dump(&tree, yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
 	return string(text), err
 }
 
@@ -73,21 +63,18 @@ func isCredential(path []string) bool {
 	return slices.Contains(path, "headers") && dialect.Sensitive(name)
 }
 
-// mapLeaves copies a YAML tree with each scalar changed. path holds the names that lead to it.
-func mapLeaves(tree any, path []string, change func(path []string, value any) any) any {
-	switch tree := tree.(type) {
-	case yaml.MapSlice:
-		changed := make(yaml.MapSlice, len(tree))
-		for i, item := range tree {
-			changed[i] = yaml.MapItem{Key: item.Key, Value: mapLeaves(item.Value, append(path, fmt.Sprint(item.Key)), change)}
+// eachLeaf visits each value that is a scalar and not null. path holds the names that lead to it.
+func eachLeaf(node *yaml.Node, path []string, visit func(path []string, leaf *yaml.Node)) {
+	switch {
+	case node.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(node.Content, 2) {
+			eachLeaf(pair[1], append(path, pair[0].Value), visit)
 		}
-		return changed
-	case []any:
-		changed := make([]any, len(tree))
-		for i, item := range tree {
-			changed[i] = mapLeaves(item, path, change)
+	case node.Kind == yaml.SequenceNode:
+		for _, item := range node.Content {
+			eachLeaf(item, path, visit)
 		}
-		return changed
+	case node.Tag != "!!null":
+		visit(path, node)
 	}
-	return change(path, tree)
 }
