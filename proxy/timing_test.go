@@ -204,6 +204,16 @@ func TestAReaderThatStopsHoldsUpTheWriter(t *testing.T) {
 	})
 }
 
+func TestADelayLineHoldsNoMoreThanItsWindow(t *testing.T) {
+	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
+		w.add(toxic("latency", attrs{"latency": 100}))
+		_, server := w.connect()
+		go func() { _, _ = server.Write(make([]byte, 70<<20)) }()
+		synctest.Wait()
+		assert.InDelta(t, 64<<20, w.Stats().Downstream.Received, 1<<20)
+	})
+}
+
 func TestDelayLinesShareABudget(t *testing.T) {
 	inMemory(t, 0, func(t *testing.T, w *memoryWorld) {
 		w.add(toxic("latency", attrs{"latency": 100}))

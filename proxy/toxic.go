@@ -1,9 +1,7 @@
 package proxy
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,19 +31,19 @@ var (
 // Toxic is one kind of trouble for a proxy's connections, in Toxiproxy's terms.
 type Toxic struct {
 	// Name defaults to type_stream.
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" yaml:"name"`
 	// Type is built in, or was given to Toxiproxy's toxics.Register.
-	Type string `json:"type"`
+	Type string `json:"type" yaml:"type"`
 	// Stream is upstream, downstream (the default) or both.
-	Stream string `json:"stream,omitempty"`
+	Stream string `json:"stream,omitempty" yaml:"stream"`
 	// Toxicity is the chance that a connection is affected. Default: 1.
-	Toxicity *float64 `json:"toxicity,omitempty"`
+	Toxicity *float64 `json:"toxicity,omitempty" yaml:"toxicity"`
 	// Attributes are the settings of the type. Those left out are zero.
-	Attributes map[string]any `json:"attributes,omitzero"`
+	Attributes map[string]any `json:"attributes,omitzero" yaml:"attributes"`
 	// Connections limits the toxic to the first so many that it would affect. Default: no limit.
-	Connections int `json:"connections,omitempty"`
+	Connections int `json:"connections,omitempty" yaml:"connections"`
 	// Client limits the toxic to an IP address, a CIDR range or an ip:port. Default: any.
-	Client string `json:"client,omitempty"`
+	Client string `json:"client,omitempty" yaml:"client"`
 }
 
 var behaviours = map[string]func() behaviour{
@@ -108,12 +106,12 @@ func (t *liveToxic) claim() bool {
 func (t Toxic) compile() (*liveToxic, error) {
 	t = t.WithDefaults()
 	if t.Stream != Upstream && t.Stream != Downstream && t.Stream != Both {
-		return nil, fmt.Errorf("%w, not %q", ErrStream, t.Stream)
+		return nil, misspelt{fmt.Errorf("%w, not %q", ErrStream, t.Stream), "stream", t.Stream, []string{Upstream, Downstream, Both}}
 	}
 	b, attributes := newBehaviour(t.Type)
 	if b == nil {
-		types := strings.Join(slices.Sorted(maps.Keys(behaviours)), ", ")
-		return nil, fmt.Errorf("%w %q: the types are %s", ErrToxicType, t.Type, types)
+		types := slices.Sorted(maps.Keys(behaviours))
+		return nil, misspelt{fmt.Errorf("%w %q: the types are %s", ErrToxicType, t.Type, strings.Join(types, ", ")), "toxic type", t.Type, types}
 	}
 	var err error
 	if t.Attributes, err = decodeAttributes(t.Attributes, attributes); err != nil {
@@ -135,6 +133,16 @@ func (t Toxic) compile() (*liveToxic, error) {
 	return &liveToxic{spec: t, toxicity: *t.Toxicity, behaviour: b, wants: wants}, nil
 }
 
+// misspelt lets the reader of a file point at the word, and suggest the nearest valid one.
+type misspelt struct {
+	error
+	what, word string
+	valid      []string
+}
+
+func (m misspelt) Unwrap() error                                 { return m.error }
+func (m misspelt) Misspelt() (what, word string, valid []string) { return m.what, m.word, m.valid }
+
 // newBehaviour also returns the struct that the attributes belong in.
 func newBehaviour(toxicType string) (behaviour, any) {
 	if build, ok := behaviours[toxicType]; ok {
@@ -145,39 +153,6 @@ func newBehaviour(toxicType string) (behaviour, any) {
 		return &custom{registered}, registered
 	}
 	return nil, nil
-}
-
-// decodeAttributes fills the struct, and returns all its attributes, given or not.
-func decodeAttributes(given map[string]any, into any) (map[string]any, error) {
-	err := recode(given, into)
-	var all map[string]any
-	if err := recode(into, &all); err != nil {
-		return nil, err
-	}
-	var wrongType *json.UnmarshalTypeError
-	switch {
-	case err == nil:
-		return all, nil
-	case errors.As(err, &wrongType):
-		return nil, fmt.Errorf("attribute %s takes %s, not %s", wrongType.Field, wrongType.Type, wrongType.Value)
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if _, known := all[name]; !known {
-			return nil, fmt.Errorf("unknown attribute %q: it has %v", name, slices.Sorted(maps.Keys(all)))
-		}
-	}
-	return nil, err
-}
-
-func recode(from, to any) error {
-	text, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
-	return decoder.Decode(to)
 }
 
 func clientMatcher(client string) (func(netip.AddrPort) bool, error) {

@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deadzone/deadzone/proxy/api"
+	"github.com/deadzone/deadzone/scenarios/proxyconfig"
 )
 
 type proxyFlags struct {
@@ -96,7 +97,7 @@ func (f proxyFlags) serve(ctx context.Context, out io.Writer) error {
 	defer proxies.Close()
 	// The config comes first, so that an open API port means that its proxies are up.
 	if f.config != "" {
-		if err := proxies.LoadConfig(f.config); err != nil {
+		if err := proxyconfig.Load(proxies, f.config); err != nil {
 			return err
 		}
 	}

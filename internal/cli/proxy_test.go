@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/internal/testinput"
 )
 
 func runProxyCommand(ctx context.Context, out io.Writer, args ...string) error {
@@ -44,14 +46,8 @@ func TestProxyTakesToxiproxysCommandLine(t *testing.T) {
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 
 	for token, want := range map[string]string{"sesame": `proxy="db"`, "other": "invalid auth token"} {
-		request, err := http.NewRequest(http.MethodGet, "http://"+listening[1]+"/metrics", nil)
-		require.NoError(t, err)
-		request.Header.Set("Authorization", "Bearer "+token)
-		reply, err := http.DefaultClient.Do(request)
-		require.NoError(t, err)
-		body, _ := io.ReadAll(reply.Body)
-		reply.Body.Close()
-		assert.Contains(t, string(body), want)
+		_, body := testinput.Call(t, http.MethodGet, "http://"+listening[1]+"/metrics", "", "Authorization", "Bearer "+token)
+		assert.Contains(t, body, want)
 	}
 	stop()
 	assert.NoError(t, <-ended)

@@ -47,6 +47,9 @@ POST /proxies/a/toxics {}
 POST /proxies/a/toxics {"type":"latency","stream":"sideways"}
 POST /proxies/a/toxics {"name":"n","type":"latency","attributes":{"latency":"1s"}}
 POST /proxies/a/toxics {"name":"n","type":"latency","attributes":{"latency":1.5}}
+POST /proxies/a/toxics {"name":"n","type":"latency","attributes":{"latency":"100"}}
+POST /proxies/a/toxics {"name":"n","type":"latency","toxicity":"0.5"}
+POST /proxies/a/toxics {"name":"n", /* slow */ "type":"latency"}
 POST /proxies/b/toxics {"type":"noop"}
 GET /proxies/a/toxics
 GET /proxies/a/toxics/cut

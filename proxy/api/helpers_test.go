@@ -3,7 +3,6 @@ package api_test
 import (
 	"io"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/testenv"
+	"github.com/deadzone/deadzone/internal/testinput"
 	"github.com/deadzone/deadzone/proxy/api"
 )
 
@@ -34,18 +34,7 @@ func newServer(t *testing.T, options api.Options) server {
 func request(t *testing.T, url, call, body string, headers ...string) (int, string) {
 	t.Helper()
 	method, path, _ := strings.Cut(call, " ")
-	r, err := http.NewRequest(method, url+path, strings.NewReader(body))
-	require.NoError(t, err)
-	for i := 0; i < len(headers); i += 2 {
-		r.Header.Set(headers[i], headers[i+1])
-	}
-	r.Host = r.Header.Get("Host")
-	reply, err := http.DefaultClient.Do(r)
-	require.NoError(t, err)
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	require.NoError(t, err)
-	return reply.StatusCode, string(text)
+	return testinput.Call(t, method, url+path, body, headers...)
 }
 
 func (s server) must(t *testing.T, want int, call, body string, headers ...string) string {
