@@ -173,6 +173,12 @@ func TestAFullScriptForgetsOnlyWhatHasFired(t *testing.T) {
 	assert.Equal(t, fakeserver.MaxScript, len(w.Unfired()))
 }
 
+func TestPastTheLimitNoCannedReplyIsAdded(t *testing.T) {
+	w := newWorld(t, fakeserver.Config{Canned: slices.Repeat([]fakeserver.Canned{{Wording: Wording{Status: 201}}}, fakeserver.MaxScript)})
+	assert.ErrorContains(t, w.Can(fakeserver.Canned{Wording: Wording{Status: 202}}), "at most 100000")
+	assert.Equal(t, 201, w.get("/").status)
+}
+
 func TestCannedReplies(t *testing.T) {
 	w := newWorld(t, fakeserver.Config{Canned: []fakeserver.Canned{
 		{Method: "POST", Path: "/orders", Wording: Wording{Status: 201, Headers: map[string]string{"Location": "/orders/1"}, Body: `{"id":1}`}},

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/deadzone/deadzone/internal/testinput"
 )
 
 func TestDefaults(t *testing.T) {
@@ -59,7 +61,7 @@ func TestScenariosThatMakeNoSenseAreRefused(t *testing.T) {
 		"steps:\n- write: first\n- fault: {write: frist, do: hold}":       `s.yaml:3:3: unknown write: "frist"; did you mean "first"?`,
 		"steps:\n- write: a\n- fault: {do: delay}":                        "delay needs a duration",
 		"steps:\n- write: a\n- fault: {do: hold, status: 500}":            "hold takes no status",
-		"steps:\n- write: a\n- toxic: {type: latenzy}":                    "latenzy",
+		"steps:\n- write: a\n- toxic: {type: latenzy}":                    `3:17: unknown toxic type: "latenzy"; did you mean "latency"?`,
 		"steps:\n- write: a\n- wait: {until: held}":                       "waiting until held needs a write",
 		"steps:\n- write: a\nexpect:\n  b: {applied: 1}":                  `s.yaml:4:6: unknown write: "b"`,
 		"steps:\n- write: a\nexpect:\n  a:":                               "nothing is expected of a",
@@ -96,6 +98,7 @@ func TestSelect(t *testing.T) {
 	assert.ErrorContains(t, err, "holds no .yaml")
 }
 
+// An error lies within the file, and a scenario that is accepted can be saved and read again.
 func FuzzParse(f *testing.F) {
 	for _, file := range catalogFiles() {
 		text, err := Files.ReadFile(file)
@@ -103,8 +106,13 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if _, err := Parse("s.yaml", text); err != nil {
-			require.Regexp(t, `^s\.yaml:`, err.Error())
+		s, err := Parse("s.yaml", text)
+		if err != nil {
+			testinput.RequirePlaced(t, err, "s.yaml", string(text))
+			return
 		}
+		saved, err := Parse("s.yaml", s.Marshal())
+		require.NoError(t, err, "%s", s.Marshal())
+		require.Equal(t, string(s.Marshal()), string(saved.Marshal()))
 	})
 }

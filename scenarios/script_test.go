@@ -1,8 +1,6 @@
 package scenarios_test
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -11,13 +9,13 @@ import (
 
 	"github.com/deadzone/deadzone/fakeserver"
 	"github.com/deadzone/deadzone/fakeserver/dialect"
+	"github.com/deadzone/deadzone/internal/testinput"
 	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/scenarios/strictyaml"
 )
 
 func loadScript(t *testing.T, text string) (scenarios.Script, error) {
-	file := filepath.Join(t.TempDir(), "script")
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-	return scenarios.LoadScript(file)
+	return scenarios.LoadScript(testinput.File(t, "script", text))
 }
 
 func TestAScriptReadsAlikeInYAMLAndJSON(t *testing.T) {
@@ -66,4 +64,23 @@ func TestAMistakeInAScriptHasItsPosition(t *testing.T) {
 		_, err := loadScript(t, text)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+// An error lies within the file, and a fake takes every line of a script that is accepted.
+func FuzzScript(f *testing.F) {
+	f.Add("seed: 7\nkey: {json: id}\nauth: {token_path: /login}\ncanned: [{path: /me/*, query: {v: 1}, body: x}]\nfaults:\n- {write: any, times: always, do: delay, for: 1s}")
+	f.Add(`{"upstream":"http://127.0.0.1:3000/api", /* one */ "faults":[{"status":429,"headers":{"Retry-After":"1"},"chance":0.5}]}`)
+	fake, err := fakeserver.Start(fakeserver.Config{})
+	require.NoError(f, err)
+	f.Cleanup(fake.Close)
+	f.Fuzz(func(t *testing.T, text string) {
+		var script scenarios.Script
+		if err := strictyaml.Decode("script", []byte(text), &script); err != nil {
+			testinput.RequirePlaced(t, err, "script", text)
+			return
+		}
+		fake.Reset()
+		require.NoError(t, script.AddTo(fake))
+		require.Len(t, fake.Faults(), len(script.Faults))
+	})
 }

@@ -28,7 +28,7 @@ import (
 const MaxBody = 64 << 20
 
 // ErrTooLarge is the refusal of a body past MaxBody.
-var ErrTooLarge = fmt.Errorf("body is larger than the limit of %d MB", MaxBody>>20)
+var ErrTooLarge = fmt.Errorf("body is larger than the limit of %d MiB", MaxBody>>20)
 
 var indexInBrackets = regexp.MustCompile(`\[(\d+|\*)\]`)
 

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/deadzone/deadzone/fakeserver"
+	"github.com/deadzone/deadzone/internal/testinput"
 )
 
 func TestFake(t *testing.T) { scripts(t, "testdata/fake") }
@@ -48,22 +49,6 @@ func startFakeCommand(t *testing.T, args ...string) (fake, control string) {
 	return words[1], words[3]
 }
 
-// callFake takes headers as a name, then its value.
-func callFake(t require.TestingT, method, url, body string, headers ...string) (int, string) {
-	req, err := http.NewRequest(method, url, strings.NewReader(body))
-	require.NoError(t, err)
-	for i := 0; i < len(headers); i += 2 {
-		req.Header.Set(headers[i], headers[i+1])
-	}
-	req.Host = req.Header.Get("Host")
-	resp, err := http.DefaultClient.Do(req)
-	require.NoError(t, err)
-	defer resp.Body.Close()
-	text, err := io.ReadAll(resp.Body)
-	require.NoError(t, err)
-	return resp.StatusCode, string(text)
-}
-
 func TestTheFakesControlAPIRefusesMistakes(t *testing.T) {
 	fake, control := startFakeCommand(t)
 	assert.Contains(t, fake, "http://127.0.0.1:")
@@ -78,7 +63,7 @@ func TestTheFakesControlAPIRefusesMistakes(t *testing.T) {
 		{"POST", "/script", `{"faults":[{"do":"hold"}],"upstream":"http://127.0.0.1:1"}`, 400, `unknown field`},
 		{"POST", "/script", `{"faults":[{"do":"hold"}`, 400, "body:1:"},
 		{"POST", "/script", ``, 400, `needs "faults" or "canned"`},
-		{"POST", "/script", strings.Repeat(" ", 1<<20+1), 413, "limit of 1 MB"},
+		{"POST", "/script", strings.Repeat(" ", 1<<20+1), 413, "limit of 1 MiB"},
 		{"POST", "/release", `{"write":"a"}`, 400, "body:1:10: write is any, or a tracer"},
 		{"POST", "/drop", `{"write":""}`, 400, "write is any, or a tracer"},
 		{"POST", "/drop?write=any", ``, 400, "takes no query"},
@@ -93,13 +78,13 @@ func TestTheFakesControlAPIRefusesMistakes(t *testing.T) {
 		{"GET", "/reset", ``, 405, "takes POST"},
 		{"GET", "/ca.pem", ``, 404, "without --tls"},
 	} {
-		status, body := callFake(t, c.method, control+c.path, c.body)
+		status, body := testinput.Call(t, c.method, control+c.path, c.body)
 		var failure struct{ Error string }
 		require.NoError(t, json.Unmarshal([]byte(body), &failure))
 		assert.Equal(t, c.status, status, c.want)
 		assert.Contains(t, failure.Error, c.want)
 	}
-	_, faults := callFake(t, "GET", control+"/faults", "")
+	_, faults := testinput.Call(t, "GET", control+"/faults", "")
 	assert.JSONEq(t, "[]", faults, "no refused call left anything behind")
 }
 
@@ -111,7 +96,7 @@ func TestTheFakesControlAPIKeepsPagesAndForeignNamesOut(t *testing.T) {
 		{"Host", "other.test"}:              403,
 		{"Host", "fake.test"}:               200,
 	} {
-		status, _ := callFake(t, "POST", control+"/reset", "", header[:]...)
+		status, _ := testinput.Call(t, "POST", control+"/reset", "", header[:]...)
 		assert.Equal(t, want, status, header)
 	}
 }
@@ -122,9 +107,9 @@ func TestAnyTextInJSONIsTheTextThatIsSent(t *testing.T) {
 		text := rapid.OneOf(rapid.String(), rapid.StringOf(rapid.RuneFrom([]rune("\"'\\/#:,-{}[]&*!|>%@ \t\r\n\u0085\u2028\ufeffa0")))).Draw(rt, "body")
 		script, err := json.Marshal(map[string]any{"faults": []any{map[string]any{"status": 200, "body": text}}})
 		require.NoError(rt, err)
-		status, complaint := callFake(rt, "POST", control+"/script", string(script))
+		status, complaint := testinput.Call(rt, "POST", control+"/script", string(script))
 		require.Equal(rt, 200, status, complaint)
-		_, body := callFake(rt, "GET", fake, "")
+		_, body := testinput.Call(rt, "GET", fake, "")
 		require.Equal(rt, text, body)
 	})
 }
@@ -135,7 +120,7 @@ func TestTheFakeTrustsTheUpstreamCAThatItIsGiven(t *testing.T) {
 	ca := filepath.Join(t.TempDir(), "ca.pem")
 	require.NoError(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	fake, _ := startFakeCommand(t, "--upstream", server.URL, "--upstream-ca", ca)
-	status, _ := callFake(t, "POST", fake, "")
+	status, _ := testinput.Call(t, "POST", fake, "")
 	assert.Equal(t, http.StatusCreated, status)
 }
 

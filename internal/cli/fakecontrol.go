@@ -66,7 +66,7 @@ func withFields[T any](method string, call func(context.Context, T) (any, error)
 			return nil, err
 		}
 		if len(body) > strictyaml.MaxSize {
-			return nil, withStatus(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d MB", strictyaml.MaxSize>>20))
+			return nil, withStatus(http.StatusRequestEntityTooLarge, fmt.Errorf("the body is larger than the limit of %d MiB", strictyaml.MaxSize>>20))
 		}
 		var request T
 		if err := strictyaml.Decode("body", body, &request); err != nil {

@@ -5,8 +5,8 @@ package limits
 import (
 	"bytes"
 	"compress/gzip"
+	"crypto/rand"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/testenv"
+	"github.com/deadzone/deadzone/internal/testinput"
 )
 
 // bomb is 4 GiB of zeros in about 4 MiB of gzip.
@@ -77,8 +78,9 @@ done`
 func TestAClientsBodyPastTheLimitIsRefused(t *testing.T) {
 	testenv.Program(t, "curl")
 	for coding, c := range map[string]struct{ prepare, want string }{
-		"gzip":     {"", "limit of 64 Mi?B"},
-		"identity": {"truncate -s 70M body; ", "cannot be read: .*(64 Mi?B|67108864)"},
+		"gzip":                     {"", "limit of 64 Mi?B"},
+		"gzip,gzip,gzip,gzip,gzip": {"", "limit of 4 codings"},
+		"identity":                 {"truncate -s 70M body; ", "cannot be read: .*(64 Mi?B|67108864)"},
 	} {
 		t.Run(coding, func(t *testing.T) {
 			t.Parallel()
@@ -90,17 +92,8 @@ func TestAClientsBodyPastTheLimitIsRefused(t *testing.T) {
 
 func call(t *testing.T, method, url string, body []byte, header ...string) string {
 	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), method, url, bytes.NewReader(body))
-	require.NoError(t, err)
-	for i := 0; i < len(header); i += 2 {
-		req.Header.Set(header[i], header[i+1])
-	}
-	resp, err := http.DefaultClient.Do(req)
-	require.NoError(t, err)
-	defer resp.Body.Close()
-	text, err := io.ReadAll(resp.Body)
-	require.NoError(t, err)
-	return fmt.Sprintf("%d %s", resp.StatusCode, text)
+	status, text := testinput.Call(t, method, url, string(body), header...)
+	return fmt.Sprintf("%d %s", status, text)
 }
 
 func TestTheServersRefuseLargeBodiesAndGoOn(t *testing.T) {
@@ -128,10 +121,13 @@ func TestTheServersRefuseLargeBodiesAndGoOn(t *testing.T) {
 		t.Parallel()
 		urls, stop := serve(t, 1, "serve", "--port", "0", "--db", "server.db")
 		write := func(body []byte, coding string) string {
-			return call(t, "POST", urls[0]+"/v1/mutations", body, "Authorization", "Bearer test-ana", "Idempotency-Key", "k", "Content-Encoding", coding)
+			return call(t, "POST", urls[0]+"/v1/mutations", body, "Authorization", "Bearer test-ana", "Idempotency-Key", rand.Text(), "Content-Encoding", coding)
 		}
 		assert.Regexp(t, "(?s)^413 .*too-large", write(make([]byte, 16*mib+1), "identity"))
 		assert.Regexp(t, "(?s)^413 .*too-large", write(bomb(t), "gzip"))
+		long := strings.Repeat("n", 1025)
+		assert.Regexp(t, "(?s)^422 .*entity must be 1 to 1024", write([]byte(`{"entity":"`+long+`","type":"t","payload":{}}`), "identity"))
+		assert.Regexp(t, "(?s)^422 .*type must be 1 to 1024", write([]byte(`{"entity":"e","type":"`+long+`","payload":{}}`), "identity"))
 		assert.Regexp(t, "^201 ", write([]byte(`{"entity":"e","type":"t","payload":{}}`), "identity"))
 		stop().within(t, 200)
 	})

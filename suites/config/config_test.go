@@ -1,21 +1,16 @@
 package config
 
 import (
-	"os"
-	"path/filepath"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
+	"github.com/deadzone/deadzone/internal/testinput"
 	"github.com/deadzone/deadzone/suites/adapter"
 )
 
 func load(t *testing.T, text string) (Config, error) {
-	file := filepath.Join(t.TempDir(), "deadzone.yaml")
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-	return Load(file)
+	return Load(testinput.File(t, "deadzone.yaml", text))
 }
 
 const own = "server:\n  command: serve\n  effects: {get: /orders}\n  "
@@ -107,12 +102,8 @@ func TestDeclaredTimingReplacesTheAdvice(t *testing.T) {
 }
 
 func TestEveryConfigInTheManualLoads(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/config.md")
-	require.NoError(t, err)
-	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1)
-	require.NotEmpty(t, blocks)
-	for _, block := range blocks {
-		_, err := load(t, string(block[1]))
-		assert.NoError(t, err, "%s", block[1])
+	for _, text := range manualsConfigs(t) {
+		_, err := load(t, text)
+		assert.NoError(t, err, text)
 	}
 }

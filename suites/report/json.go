@@ -1,13 +1,19 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/deadzone/deadzone/fakeserver/redact"
 )
@@ -29,12 +35,15 @@ func JSON(w io.Writer, r *Report) error {
 // Read reads what JSON wrote, in this release or an earlier one. Fields that a
 // later release has added to the same format are passed over.
 func Read(from io.Reader) (*Report, error) {
-	data, err := io.ReadAll(io.LimitReader(from, maxReportBytes+1))
+	data, err := readWhole(from)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxReportBytes {
-		return nil, fmt.Errorf("a report is at most %d MiB", maxReportBytes>>20)
+	// PowerShell saves a redirected --json - with a byte order mark, and as UTF-16.
+	if !bytes.HasPrefix(data, []byte("{")) {
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return nil, err
+		}
 	}
 	r := new(Report)
 	// A field of the wrong type does not stop the decoder, so the format is known even then.
@@ -43,7 +52,7 @@ func Read(from io.Reader) (*Report, error) {
 	case r.Format > Format:
 		return nil, fmt.Errorf("the report has format %d, and this deadzone reads up to format %d: use a newer deadzone", r.Format, Format)
 	case err != nil:
-		return nil, fmt.Errorf("not a report from --json: %s", Printable(err.Error()))
+		return nil, fmt.Errorf("not a report from --json: %s%s", lineOf(err, data), Printable(strings.TrimPrefix(err.Error(), "json: ")))
 	case r.Format < 1 || r.Results == nil:
 		return nil, errors.New("not a report from --json: it needs format and results")
 	}
@@ -51,6 +60,39 @@ func Read(from io.Reader) (*Report, error) {
 		return nil, fmt.Errorf("the report is damaged: %w", err)
 	}
 	return r, nil
+}
+
+var errTooLarge = fmt.Errorf("a report is at most %d MiB", maxReportBytes>>20)
+
+// readWhole refuses a long file unread, and a long stream before its pieces are joined.
+func readWhole(from io.Reader) ([]byte, error) {
+	if file, ok := from.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Size() > maxReportBytes {
+			return nil, errTooLarge
+		}
+	}
+	var pieces [][]byte
+	for size := 0; size <= maxReportBytes; {
+		data, err := io.ReadAll(io.LimitReader(from, 1<<20))
+		if err != nil || len(data) == 0 {
+			return bytes.Join(pieces, nil), err
+		}
+		pieces, size = append(pieces, data), size+len(data)
+	}
+	return nil, errTooLarge
+}
+
+// lineOf places an error of encoding/json, if it has a place.
+func lineOf(err error, data []byte) string {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset = wrong.Offset
+	} else {
+		return ""
+	}
+	return fmt.Sprintf("line %d: ", 1+bytes.Count(data[:max(0, offset-1)], []byte("\n")))
 }
 
 var ownWord = regexp.MustCompile(`^[a-z0-9-]{0,40}$`)
@@ -69,7 +111,7 @@ func (r *Report) check() (err error) {
 	}
 	for _, shard := range r.Shards {
 		if shard.Index < 1 || shard.Index > shard.Of || shard.Of > MaxShards {
-			return fmt.Errorf("there is no shard %d/%d", shard.Index, shard.Of)
+			return fmt.Errorf("there is no shard %d/%d: they count from 1, and a run has at most %d", shard.Index, shard.Of, MaxShards)
 		}
 	}
 	if len(r.MissingShards) > 0 && len(r.Shards) == 0 {

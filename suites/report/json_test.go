@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/deadzone/deadzone/internal/testinput"
 )
 
 // storedReport is a real run's, as format 1 was first written. It is never regenerated.
@@ -57,6 +59,8 @@ func TestReadRefuses(t *testing.T) {
 		``:                            "not a report",
 		`{"format":1,"results":[`:     "not a report",
 		`{"format":1,"results":[]}{}`: "not a report",
+		"{\n\"format\":1,\n}":         "line 3: invalid character",
+		"{\n\"seed\":\"7\"}":          "line 2: cannot unmarshal string",
 		`{"format":1}`:                "needs format and results",
 		`{"results":[]}`:              "needs format and results",
 		`{"format":1,"results":[{"scenario":"a","verdict":"passed"}]}`:                   "result 1 needs",
@@ -66,5 +70,14 @@ func TestReadRefuses(t *testing.T) {
 	} {
 		_, err := Read(strings.NewReader(text))
 		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestAReportOpensAsPowerShellSavedIt(t *testing.T) {
+	want, stored := storedReport(t)
+	for _, saved := range []string{testinput.PowerShell(t, stored), "\ufeff" + stored} {
+		got, err := Read(strings.NewReader(saved))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
 	}
 }
