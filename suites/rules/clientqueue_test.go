@@ -110,6 +110,8 @@ func TestMergedHistories(t *testing.T) {
 		}, allSent()},
 		{"a conflict over different fields", scenarios.Merged, edits(true, otherField), needsAttention("b")},
 		{"a contradiction overwrites", scenarios.Merged, edits(false, sameField), allSent()},
+		{"a contradiction is not shown yet", scenarios.Honest, edits(true, sameField), stillPending("b")},
+		{"a contradiction is dropped", scenarios.NoLoss, edits(true, sameField), allSent()},
 		{"a contradiction shows no values", scenarios.Merged, edits(true, sameField), needsAttention("b")},
 		{"a contradiction shows one value", scenarios.Merged, edits(true, sameField), showing("12", "12")},
 	})

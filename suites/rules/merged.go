@@ -83,7 +83,7 @@ func mergedByClient(t *trial, w *write) {
 	case contradicts && w.applied():
 		t.violate(w, t.lastLanding(w), "Send the version that the user saw, and leave a conflict for the user to settle.",
 			"write %s overwrote a newer edit that the user never saw", w.Name)
-	case contradicts && conflict != nil && t.ending(w) != "":
+	case contradicts && conflict != nil && t.ending(w) == scenarios.Attention:
 		shown := t.looks[len(t.looks)-1].Conflicts
 		for _, field := range contested {
 			if !slices.ContainsFunc(shown, func(c adapter.Conflict) bool {

@@ -177,9 +177,11 @@ type moment struct {
 	attempt int
 	at      time.Time
 	isTimed bool
+	// inconclusive means that the server's answer to the attempt only called for another.
+	inconclusive bool
 }
 
-func by(a *attempt) moment     { return moment{attempt: a.ID} }
+func by(a *attempt) moment     { return moment{attempt: a.ID, inconclusive: Retryable(a.Server)} }
 func seen(at time.Time) moment { return moment{at: at} }
 
 func (m moment) timed() moment {
@@ -192,6 +194,8 @@ func (t *trial) violate(w *write, when moment, remedy, format string, args ...an
 	v := Violation{Rule: t.rule, Message: fmt.Sprintf(format, args...), Remedy: remedy, Attempt: when.attempt, At: when.at, Timed: when.isTimed}
 	if w != nil {
 		v.Write, v.tracer = w.Name, w.Tracer
+		// A starved server may not have got round to a final reply. It cannot have applied a write twice.
+		v.Timed = v.Timed || w.Stuck && when.inconclusive && t.rule != scenarios.Once
 	}
 	t.Violations = append(t.Violations, v)
 }
