@@ -31,8 +31,9 @@ globalThis.deadzoneDriver ??= (() => {
         }
         let due = performance.now() + Number(ms);
         return schedule(() => {
-          skippedMs += Math.max(0, Math.ceil(due - performance.now()));
-          debug(settings.skippedMark + skippedMs);
+          const byMs = Math.max(0, Math.ceil(due - performance.now()));
+          skippedMs += byMs;
+          debug(`${settings.skippedMark}${byMs} of ${skippedMs} at ${trueNow()}`);
           due = performance.now() + Number(ms);
           handler(...args);
         }, settings.skippedWaitMs);

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,8 +31,7 @@ type profile struct {
 	name   string
 
 	clockOffsetMS atomic.Int64
-	// skippedMS is how far skipped waits have moved the clock, which a relaunch must not turn back.
-	skippedMS atomic.Int64
+	skips         skips
 
 	mu        sync.Mutex
 	own       *process // nil when it shares a browser, or its own is dead
@@ -90,16 +88,10 @@ func (p *profile) open() (err error) {
 	return p.startTrace()
 }
 
-// skippedMark begins the console line by which page.js tells of a skipped wait.
-const skippedMark = "deadzone skipped "
-
 func (p *profile) logConsole(message playwright.ConsoleMessage) {
 	line := message.Text()
-	if text, marked := strings.CutPrefix(line, skippedMark); marked {
-		if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
-			p.skippedMS.Store(max(ms, p.skippedMS.Load()))
-			return
-		}
+	if p.skips.note(line) {
+		return
 	}
 	if at := message.Location(); at != nil && strings.HasPrefix(line, "Failed to load resource") {
 		if strings.HasSuffix(at.URL, "/favicon.ico") {
@@ -125,7 +117,7 @@ func describe(err error) string {
 func (p *profile) script(offline bool) string {
 	settings, _ := json.Marshal(map[string]any{ // plain values always encode
 		"clockOffsetMs": p.clockOffsetMS.Load(), "skipUpToMs": p.client.settings.SkipWaitsMS, "skippedWaitMs": config.SkippedWaitMS,
-		"skippedBeforeMs": p.skippedMS.Load(), "skippedMark": skippedMark, "offline": offline, "mayFreeze": p.place.Disturbed,
+		"skippedBeforeMs": p.skips.totalMS(), "skippedMark": skippedMark, "offline": offline, "mayFreeze": p.place.Disturbed,
 	})
 	return fmt.Sprintf("%s\ndeadzoneDriver.configure(%s);", pageScript, settings)
 }
