@@ -56,7 +56,7 @@ func (r *clientRun) wait(w scenarios.Wait) error {
 		}
 		// Nothing on the wire says that the client has recorded a reply, so ask.
 		pause = min(2*pause, 100*time.Millisecond)
-		return false, time.Nanosecond, r.sleep(pause)
+		return false, time.Nanosecond, r.restBetweenLooks(pause)
 	})
 	if err == nil {
 		_, err = r.look()
@@ -69,6 +69,19 @@ func (r *clientRun) wait(w scenarios.Wait) error {
 		r.missed = append(r.missed, rules.Awaited(w)+", so the steps after that did not run")
 	}
 	return errStalled
+}
+
+// restBetweenLooks lasts at least pause, and longer the longer the wire has been
+// silent, so that a backoff of minutes does not cost thousands of looks.
+func (r *clientRun) restBetweenLooks(pause time.Duration) error {
+	lastActive := func() time.Time { return read(r.world, func() time.Time { return r.activity.at }) }
+	since := lastActive()
+	until := time.Now().Add(time.Since(since) / 4)
+	err := r.sleep(pause)
+	for err == nil && lastActive().Equal(since) && time.Now().Before(until) {
+		err = r.idle(time.Until(until))
+	}
+	return err
 }
 
 // tally returns a count of how much of what a wait wants has happened.

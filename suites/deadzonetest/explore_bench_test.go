@@ -3,7 +3,9 @@
 package deadzonetest
 
 import (
+	"context"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -17,36 +19,63 @@ import (
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/explore"
+	"github.com/deadzone/deadzone/suites/report"
 )
 
 func perSecond(p explore.Progress) float64 { return float64(p.Runs()) / p.Elapsed.Seconds() }
 
-// Both sides run the same client scenarios on the reference pair. Real processes
-// run a hundred at once, so with short waits both are bound by the CPU.
+// counting notes when each run ends, and stops the search after the last that is wanted.
+type counting struct {
+	*suites.Suite
+	wanted int
+	stop   func()
+
+	mu    sync.Mutex
+	ended []time.Time
+}
+
+func (c *counting) Run(ctx context.Context, scenario *scenarios.Scenario, seed int64) report.Result {
+	result := c.Suite.Run(ctx, scenario, seed)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended = append(c.ended, time.Now()); len(c.ended) == c.wanted {
+		c.stop()
+	}
+	return result
+}
+
+// realPerSecond times runs only while a hundred are under way. The start, and the
+// wait for the last and longest, would make real processes look slower than they are.
+func realPerSecond(t *testing.T, cfg config.Config, runs int) float64 {
+	const warmUp = suites.DefaultParallel
+	binary := testenv.Deadzone(t)
+	target := refends.WithServer(suites.Target{Config: cfg, Client: refends.Client(binary)}, binary)
+	search := explore.New(target, explore.Options{Subjects: []scenarios.Subject{scenarios.Client}, Seed: 1})
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	engine := &counting{Suite: suites.Open(ctx, target, search.Samples(), suites.Options{BriefPasses: true}), wanted: warmUp + runs, stop: stop}
+	defer engine.Close()
+	require.Zero(t, search.Run(ctx, engine).ExitStatus())
+	return float64(runs) / engine.ended[warmUp+runs-1].Sub(engine.ended[warmUp-1]).Seconds()
+}
+
+// Both sides run the same client scenarios on the reference pair.
 func TestBenchSimulationAgainstRealProcesses(t *testing.T) {
-	realRuns := testenv.Runs(200)
-	simulatedRuns := 5 * realRuns
 	for _, c := range []struct {
-		name   string
-		timing config.ClientTiming
+		name     string
+		timing   config.ClientTiming
+		realRuns int
 	}{
-		{"advised timing", config.ClientTiming{PollMS: 500}},
-		{"backoff of 1 to 4 s, timeout of 5 s", config.ClientTiming{RetryMinMS: new(1000), RetryMaxMS: new(4000), TimeoutMS: new(5000), PollMS: 2000}},
+		{"advised timing", config.ClientTiming{PollMS: 500}, 500},
+		{"backoff of 1 to 4 s, timeout of 5 s", config.ClientTiming{RetryMinMS: new(1000), RetryMaxMS: new(4000), TimeoutMS: new(5000), PollMS: 500}, 200},
+		{"the outbox's own defaults", config.ClientTiming{RetryMinMS: new(1000), RetryMaxMS: new(60_000), TimeoutMS: new(30_000), PollMS: 500}, 100},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			cfg := config.Config{Client: config.Client{Timing: c.timing}}
-			r, simulated, err := Simulation{Client: refadapter.New, Config: cfg, Runs: simulatedRuns, Seed: 1}.search(t, false)
+			r, simulated, err := Simulation{Client: refadapter.New, Config: cfg, Runs: testenv.Runs(1000), Seed: 1}.search(t, false)
 			require.NoError(t, err)
 			require.Zero(t, r.ExitStatus())
-
-			binary := testenv.Deadzone(t)
-			target := refends.WithServer(suites.Target{Config: cfg, Client: refends.Client(binary)}, binary)
-			search := explore.New(target, explore.Options{Subjects: []scenarios.Subject{scenarios.Client}, Runs: realRuns, Seed: 1})
-			suite := suites.Open(t.Context(), target, search.Samples(), suites.Options{BriefPasses: true})
-			defer suite.Close()
-			require.Zero(t, search.Run(t.Context(), suite).ExitStatus())
-
-			real := perSecond(search.Progress())
+			real := realPerSecond(t, cfg, testenv.Runs(c.realRuns))
 			t.Logf("simulated: %.0f scenarios a second; real processes: %.1f; ratio %.0f", perSecond(simulated), real, perSecond(simulated)/real)
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -107,6 +108,28 @@ func TestProductionBackoffsPassInVirtualTime(t *testing.T) {
 	result := verdict(t, sim, "long-outage")
 	assert.Equal(t, report.Pass, result.Verdict)
 	assert.Greater(t, result.DurationMS, time.Hour.Milliseconds())
+}
+
+type countsCalls struct {
+	adapter.Handler
+	calls *atomic.Int64
+}
+
+func (c countsCalls) Handle(ctx context.Context, req adapter.Request) (adapter.Reply, error) {
+	c.calls.Add(1)
+	return c.Handler.Handle(ctx, req)
+}
+
+func TestAClientIsSeldomAskedDuringALongBackoff(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "backoff.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("steps: [{fault: {write: a, status: 503}}, {write: a}, {wait: {write: a, until: settled}}]"), 0o600))
+	var calls atomic.Int64
+	sim := specimen("minimal")
+	correct := sim.Client
+	sim.Client = func(dial Dial) adapter.Handler { return countsCalls{correct(dial), &calls} }
+	sim.Config.Client.Timing = config.ClientTiming{RetryMinMS: new(600_000), RetryMaxMS: new(600_000)}
+	assert.Equal(t, report.Pass, verdict(t, sim, file).Verdict)
+	assert.Less(t, calls.Load(), int64(100))
 }
 
 // savesAtClose queues in a folder of its own, and moves the queue to the real one only when it is closed.

@@ -71,9 +71,9 @@ func hunt(t *testing.T, program string, specimens []clients.Specimen) (missed []
 				out := t.TempDir()
 				r, progress := searchProcesses(t, specimenTarget(t, program, s),
 					Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: 30})
-				i := slices.IndexFunc(r.Results, report.Result.Fails)
 				// A failure that never came again may have been the machine's.
-				if i < 0 || strings.Contains(notes(r.Results[i]), " in 0 of ") {
+				i := slices.IndexFunc(r.Results, func(r report.Result) bool { return r.Fails() && !strings.Contains(notes(r), " in 0 of ") })
+				if i < 0 {
 					mu.Lock()
 					defer mu.Unlock()
 					missed = append(missed, s.Name)
