@@ -10,6 +10,7 @@ import (
 
 	"github.com/deadzone/deadzone/suites/adapter"
 	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/history"
 )
 
 // Target is what a suite tests: two ends, and the config that says how they speak.
@@ -31,6 +32,12 @@ type Client interface {
 type Witness interface {
 	// SaveArtifacts is called while the scenario's instances still run, and returns the files that it wrote.
 	SaveArtifacts(place Place) ([]string, error)
+}
+
+// Skipper is a Client whose clock jumps over its long waits.
+type Skipper interface {
+	// Skips lists the jumps so far, while the scenario's instances still run.
+	Skips(place Place) []history.Skip
 }
 
 // ClientInstance is one running instance of a client.

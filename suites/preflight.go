@@ -61,8 +61,9 @@ func (w *world) calibrate(c *calibration, saved []landed) error {
 	tree, _ := dialect.ParseJSON(text)
 	for i, l := range saved {
 		n := count(view, l.Tracer)
-		if n > 1 {
-			n /= likeRecords(tree, l.Tracer, saved[(i+len(saved)/2)%len(saved)].Tracer)
+		if other := saved[(i+len(saved)/2)%len(saved)].Tracer; n > 1 {
+			n /= likeRecords(tree, l.Tracer, other)
+			c.probe.Repeats = c.probe.Repeats || n > 1 && !inOwnPlaces(string(text), l.Tracer, other) && !ofSeveralKinds(tree, l.Tracer, other)
 		}
 		if n > 0 {
 			counts = append(counts, n)

@@ -29,3 +29,19 @@ func TestOnlyRecordsAlikeButForTheirIDsAreSeveralEffects(t *testing.T) {
 		assert.Equal(t, c.want, likeRecords(tree, "dzA", "dzB"), name)
 	}
 }
+
+func TestATracerThatShowsTwiceIsOneEffectOnlyInPlacesOrRecordsOfItsOwn(t *testing.T) {
+	for text, want := range map[string]bool{
+		`[{"n":"dzA","m":"dzA"},{"n":"dzB","m":"dzB"}]`:                                       true,
+		`{"audit":[{"n":"dzA"},{"n":"dzB"}],"orders":[{"n":"dzA"},{"n":"dzB"}]}`:              true,
+		`[{"sum":-5,"n":"dzA"},{"sum":5,"n":"dzA"},{"sum":-5,"n":"dzB"},{"sum":5,"n":"dzB"}]`: true,
+		`[{"n":"dzA"},{"n":"dzA"},{"n":"dzB"},{"n":"dzB"}]`:                                   false,
+		`[{"at":1,"n":"dzA"},{"at":2,"n":"dzA"},{"at":3,"n":"dzB"},{"at":4,"n":"dzB"}]`:       false,
+		`[{"sku":"e","notes":["dzA","dzA","dzB","dzB"]}]`:                                     false,
+		`{"x1":"dzA","x2":"dzA","x3":"dzB","x4":"dzB"}`:                                       false,
+		"dzA\ndzA\ndzB\ndzB": false,
+	} {
+		tree, _ := dialect.ParseJSON([]byte(text))
+		assert.Equal(t, want, inOwnPlaces(text, "dzA", "dzB") || ofSeveralKinds(tree, "dzA", "dzB"), text)
+	}
+}

@@ -77,6 +77,11 @@ func (w *world) newRequest(to scenarios.Process, as scenarios.User, template con
 	if err != nil {
 		return nil, err
 	}
+	// Replicas answer to one name, as behind a load balancer, so that links built from it agree.
+	// One that was already running may be told apart only by its name.
+	if first, err := url.Parse(read(w, func() string { return w.firstURL })); err == nil && to == scenarios.Replica && w.cfg.Server.URL == "" {
+		req.Host = first.Host
+	}
 	req.Header, req.Host, req.Close = header, cmp.Or(header.Get("Host"), req.Host), true
 	var wire bytes.Buffer
 	if err := req.Write(&wire); err != nil {

@@ -60,6 +60,10 @@ type outcome struct {
 func (w *world) playAndJudge() outcome {
 	missed, err := w.play(*w.suite.calibrations[w.scenario.Subject])
 	h := w.snapshot()
+	if skipper, ok := w.suite.target.Client.(Skipper); ok {
+		place, _ := w.place(scenarios.TheClient) // only its name is needed
+		h.Skips = skipper.Skips(place)
+	}
 	return outcome{rules.Judge(h), h, missed, err}
 }
 
@@ -73,6 +77,9 @@ func (w *world) conclude(result report.Result, o outcome) report.Result {
 		problems = []string{o.err.Error()}
 	}
 	result.Unobserved = o.Unobserved
+	if o.history.Terms.Probe.Repeats {
+		result.Notes = append(result.Notes, noteRepeats)
+	}
 	for _, v := range o.Violations {
 		result.Violations = append(result.Violations, report.Violation{Violation: v})
 	}

@@ -47,6 +47,7 @@ type world struct {
 	clientLog tail
 	serverLog tail
 	notifyURL string
+	firstURL  string // of the first server to be launched
 	servers   map[scenarios.Process]ServerInstance
 	ports     map[scenarios.Process]int
 	tracers   sync.Map // the set of this world's tracers
@@ -240,7 +241,7 @@ func (w *world) launchServer(p scenarios.Process) error {
 	if err != nil {
 		return fmt.Errorf("the server did not start: %w", err)
 	}
-	w.record(func(*history.History) { w.servers[p] = server })
+	w.record(func(*history.History) { w.servers[p], w.firstURL = server, cmp.Or(w.firstURL, server.URL()) })
 	return nil
 }
 

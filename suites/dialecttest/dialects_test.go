@@ -167,7 +167,7 @@ func TestProbes(t *testing.T) {
 	good, bad := plain.client(), with(plain.client(), mintingKeys)
 	late := &server{decode: plain.decode, lag: time.Second}
 	runAll(t, map[string]trial{
-		"twice per effect":           {backend: twice, client: good, run: "lost-ack entity-order equal-writes"},
+		"twice per effect":           {backend: twice, client: good, run: "lost-ack entity-order equal-writes", blind: scenarios.Once},
 		"twice per effect, new keys": {backend: twice, client: bad, run: "lost-ack", breaks: scenarios.Once},
 		"in two lists":               {backend: twoLists, client: good, run: "lost-ack entity-order"},
 		"out of order":               {backend: byKey, client: good, run: "entity-order", blind: scenarios.Order},

@@ -55,6 +55,9 @@ func (s *server) routes() http.Handler {
 			if user := users[r.Header.Get("Authorization")]; user != "" {
 				re = answer(r, user)
 			}
+			if re.Location != "" && s.has(linksByHost) {
+				re.Location = "http://" + r.Host + re.Location
+			}
 			if re.Location != "" {
 				w.Header().Set("Location", re.Location)
 			}

@@ -157,6 +157,11 @@ func TestCorrectServersPass(t *testing.T) {
 	})
 }
 
+func TestReplicasMayLinkByTheHostThatTheyWereAskedAs(t *testing.T) {
+	t.Parallel()
+	assertPasses(t, run(t, targetOf(specimen(t, linksByHost)), 1, "two-replicas"))
+}
+
 func TestOverwritingServerLeavesRulesUnobserved(t *testing.T) {
 	t.Parallel()
 	r := run(t, targetOf(specimen(t, showsLatest)), 1)

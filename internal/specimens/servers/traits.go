@@ -103,9 +103,10 @@ const (
 	lockExpires  trait = "lock-expires"
 	routeIsNew   trait = "route-is-new"
 	marksReplays trait = "marks-replays"
+	linksByHost  trait = "links-by-host"
 	showsLate    trait = "shows-late"
 	showsLatest  trait = "shows-latest"
 	showsAll     trait = "shows-all-users"
 )
 
-var freedoms = []trait{busyIs409, busyIs503, reuseIs409, lockExpires, routeIsNew, marksReplays, showsLate, showsLatest, showsAll}
+var freedoms = []trait{busyIs409, busyIs503, reuseIs409, lockExpires, routeIsNew, marksReplays, linksByHost, showsLate, showsLatest, showsAll}
