@@ -72,6 +72,7 @@ type Search struct {
 	cases    map[symptom]*caseload
 	findings []*finding
 	unshrunk int
+	misses   map[string]int // how often each reason was given
 }
 
 // front is the search of one subject.
@@ -87,7 +88,7 @@ type front struct {
 // New prepares a search.
 func New(target suites.Target, options Options) *Search {
 	return &Search{
-		target: target, options: options, cases: map[symptom]*caseload{},
+		target: target, options: options, cases: map[symptom]*caseload{}, misses: map[string]int{},
 		turns: make(chan struct{}, cmp.Or(options.Parallel, target.Client.Traits().Parallel, suites.DefaultParallel)),
 	}
 }
@@ -181,6 +182,7 @@ func (s *Search) record(ctx context.Context, f *front, run failure) {
 		f.Failed++
 	case r.Missed:
 		f.Missed++
+		s.noteMiss(r.Reason)
 	default:
 		f.Errors++
 	}

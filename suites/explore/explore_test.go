@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -189,6 +191,40 @@ func TestTroublesCanBeLeftOut(t *testing.T) {
 func TestShrinkingEndsOnTime(t *testing.T) {
 	r, _ := search(t, config.Config{}, Options{FailFast: true, Parallel: 1, ShrinkFor: -1}, lostAckThenKill)
 	assert.Regexp(t, `(?s)to \d\d\. It reproduced in 10 of 10 runs.*ran out of time`, notes(onlyFinding(t, r)))
+}
+
+// slowSearch takes ten seconds over each run, two at a time, as a browser might.
+func slowSearch(t *testing.T, shrinkFor time.Duration, breaks func(*scenarios.Scenario) bool) (found report.Result, took time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		var first atomic.Pointer[time.Time]
+		r, _ := search(t, config.Config{}, Options{FailFast: true, Parallel: 2, ShrinkFor: shrinkFor}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+			time.Sleep(10 * time.Second)
+			if breaks(s) && (first.Load() != nil || len(s.Steps) > 20) {
+				first.CompareAndSwap(nil, new(time.Now()))
+				return scenarios.Once
+			}
+			return ""
+		})
+		found, took = onlyFinding(t, r), time.Since(*first.Load())
+	})
+	return found, took
+}
+
+func TestSlowRunsAreShrunkBoldlyAndOnTime(t *testing.T) {
+	const measuring = (trials/2 + 2) * 10 * time.Second
+	found, took := slowSearch(t, 2*time.Minute, func(s *scenarios.Scenario) bool { return inOrder(s, "drop-request") })
+	assert.Regexp(t, `from \d\d steps to 2\.`, notes(found))
+	assert.LessOrEqual(t, took, 2*time.Minute+measuring)
+
+	found, took = slowSearch(t, 2*time.Minute, func(s *scenarios.Scenario) bool { return len(s.Steps) > 20 })
+	assert.Contains(t, notes(found), "ran out of time")
+	assert.LessOrEqual(t, took, 2*time.Minute+measuring)
+}
+
+func TestTheSummarySaysWhyTroubleWasMissed(t *testing.T) {
+	r, progress := search(t, config.Config{}, Options{Runs: 50}, func(s *scenarios.Scenario, _ int64) scenarios.Rule { return breaking(unfired, inOrder(s, killClient)) })
+	assert.Zero(t, r.ExitStatus())
+	assert.Contains(t, progress.Summary(), "The commonest miss: the fault never fired.")
 }
 
 func TestFailFastStopsTheSearch(t *testing.T) {

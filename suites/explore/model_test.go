@@ -25,6 +25,9 @@ type model struct {
 // unjudged is what a model breaks when the run is to be an error.
 const unjudged scenarios.Rule = "unjudged"
 
+// unfired is what it breaks when some trouble is never to happen.
+const unfired scenarios.Rule = "unfired"
+
 func (m model) Run(ctx context.Context, s *scenarios.Scenario, seed int64) report.Result {
 	r := report.Result{Scenario: s.Name, Subject: s.Subject, Verdict: report.Pass}
 	switch rule := m.breaks(s, seed); {
@@ -32,6 +35,8 @@ func (m model) Run(ctx context.Context, s *scenarios.Scenario, seed int64) repor
 		r.Verdict = report.Skip
 	case rule == unjudged:
 		r.Verdict, r.Reason = report.Error, "the adapter ended by itself"
+	case rule == unfired:
+		r.Verdict, r.Reason, r.Missed = report.Error, "the fault never fired", true
 	case rule != "":
 		r.Verdict, r.Violations = report.Fail, []report.Violation{{Violation: rules.Violation{Rule: rule, Timed: rule == scenarios.Paced}}}
 	}

@@ -31,6 +31,16 @@ type Progress struct {
 	Shrinking int
 	// Unshrunk counts failures that were left as they are, for want of time or because of FailFast.
 	Unshrunk int
+	// CommonestMiss is the reason that was most often given for missing some trouble.
+	CommonestMiss string
+}
+
+// noteMiss counts only the first few reasons, which are likely to hold the commonest. The caller holds s.mu.
+func (s *Search) noteMiss(reason string) {
+	const most = 200
+	if s.misses[reason] > 0 || len(s.misses) < most {
+		s.misses[reason]++
+	}
 }
 
 // Progress may be called at any time, from any goroutine.
@@ -43,6 +53,11 @@ func (s *Search) Progress() Progress {
 		p.Counts = Counts{p.Passed + f.Passed, p.Failed + f.Failed, p.Missed + f.Missed, p.Errors + f.Errors}
 		if f.barren == nil {
 			p.Coverage[f.subject] = f.judged.coverage(f.generator)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(s.misses)) {
+		if s.misses[reason] > s.misses[p.CommonestMiss] {
+			p.CommonestMiss = reason
 		}
 	}
 	for _, c := range s.cases {
@@ -72,6 +87,9 @@ func (p Progress) String() string {
 // Summary says, in a few lines, what was run and what that covered.
 func (p Progress) Summary() string {
 	lines := []string{p.sentence()}
+	if p.CommonestMiss != "" {
+		lines = append(lines, "The commonest miss: "+p.CommonestMiss+".")
+	}
 	if p.Unshrunk > 0 {
 		lines = append(lines, fmt.Sprintf("%d more failures were not shrunk; search again once those reported are mended.", p.Unshrunk))
 	}

@@ -3,6 +3,7 @@ package explore
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/deadzone/deadzone/scenarios"
@@ -39,21 +40,24 @@ type failure struct {
 }
 
 // shrinker looks for the least that still shows a symptom. Runs mostly wait, so
-// it tries every edit at once and then combines those that worked.
+// it tries as many edits at once as it can, and then combines those that worked.
 type shrinker struct {
 	symptom symptom
 	// run runs a scenario for the nth time. Each time has another seed, as each `deadzone run` has.
-	run  func(s *scenarios.Scenario, n int) report.Result
-	skip func(*scenarios.Scenario) string
+	run   func(s *scenarios.Scenario, n int) report.Result
+	skip  func(*scenarios.Scenario) string
+	turns chan struct{}
 	// until is when to make do with the smallest so far.
 	until    time.Time
-	cutShort bool
+	cutShort atomic.Bool
 }
 
 // outOfTime is asked only where there is more to try.
 func (k *shrinker) outOfTime() bool {
-	k.cutShort = time.Now().After(k.until)
-	return k.cutShort
+	if time.Now().After(k.until) {
+		k.cutShort.Store(true)
+	}
+	return k.cutShort.Load()
 }
 
 // standard is what a candidate must do to be kept: fail in so many of so many runs.
@@ -88,7 +92,7 @@ func (k *shrinker) shrink(f failure) (failure, int) {
 	}
 	small, n = k.measure(k.reduce(small, racy))
 	if n < trials && k.symptom.subject == scenarios.Server {
-		if again, m := k.try(repeated(small.scenario), trials); m > n {
+		if again, m := k.try(repeated(small.scenario), trials, k.outOfTime); m > n {
 			small, n = again, m
 		}
 	}
@@ -98,18 +102,26 @@ func (k *shrinker) shrink(f failure) (failure, int) {
 }
 
 func (k *shrinker) measure(f failure) (failure, int) {
-	if again, n := k.try(relettered(f.scenario), trials); n > 0 {
+	if again, n := k.try(relettered(f.scenario), trials, func() bool { return false }); n > 0 {
 		return again, n
 	}
 	return f, 0
 }
 
 // try runs a scenario several times at once, and counts the runs that show the symptom.
-func (k *shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int) {
+// A run is left out if it is too late by the time its turn comes.
+func (k *shrinker) try(s *scenarios.Scenario, runs int, tooLate func() bool) (f failure, failures int) {
 	if !runnable(s, k.skip) {
 		return f, 0
 	}
-	for _, result := range together(runs, func(n int) report.Result { return k.run(s, n) }) {
+	for _, result := range together(runs, func(n int) (result report.Result) {
+		k.turns <- struct{}{}
+		defer func() { <-k.turns }()
+		if !tooLate() {
+			result = k.run(s, n)
+		}
+		return result
+	}) {
 		if slices.Contains(symptomsOf(result), k.symptom) {
 			f, failures = failure{s, result}, failures+1
 		}
@@ -119,7 +131,7 @@ func (k *shrinker) try(s *scenarios.Scenario, runs int) (f failure, failures int
 
 // meets gives a failure with no scenario if s falls short of the standard.
 func (k *shrinker) meets(s *scenarios.Scenario, want standard) failure {
-	if f, n := k.try(s, want.runs); n >= want.failures {
+	if f, n := k.try(s, want.runs, k.outOfTime); n >= want.failures {
 		return f
 	}
 	return failure{}
@@ -177,31 +189,48 @@ func (k *shrinker) reduce(f failure, want standard) failure {
 	return f
 }
 
+// candidate is a scenario with one edit made.
+type candidate struct {
+	edit
+	*scenarios.Scenario
+	text  string
+	shown failure
+}
+
+// screen returns candidates that failed, smallest first. It tries the boldest
+// first, as many as can run at once, and stops as soon as some have worked.
+func (k *shrinker) screen(s *scenarios.Scenario, edits []edit, want standard, tried map[string]bool) (good []candidate) {
+	var candidates []candidate
+	listed := map[string]bool{}
+	for _, e := range edits {
+		c := candidate{edit: e, Scenario: edited(s, e)}
+		if c.text = string(c.Marshal()); !tried[c.text] && !listed[c.text] && runnable(c.Scenario, k.skip) {
+			listed[c.text], candidates = true, append(candidates, c)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return len(a.Steps) - len(b.Steps) })
+	for batch := range slices.Chunk(candidates, cap(k.turns)) {
+		for i, f := range together(len(batch), func(i int) failure { return k.meets(batch[i].Scenario, screening(want)) }) {
+			if batch[i].shown = f; f.scenario != nil {
+				good = append(good, batch[i])
+			} else {
+				tried[batch[i].text] = true
+			}
+		}
+		if len(good) > 0 {
+			break
+		}
+	}
+	return good
+}
+
 // round returns the smallest failure that the edits give, alone or combined.
 // tried holds the scenarios that are not worth another run.
 func (k *shrinker) round(s *scenarios.Scenario, edits []edit, want standard, tried map[string]bool) failure {
-	type candidate struct {
-		edit
-		*scenarios.Scenario
-		text string
+	good := k.screen(s, edits, want, tried)
+	if len(good) == 0 {
+		return failure{}
 	}
-	var candidates []candidate
-	for _, e := range edits {
-		c := candidate{edit: e, Scenario: edited(s, e)}
-		if c.text = string(c.Marshal()); !tried[c.text] {
-			tried[c.text] = true
-			candidates = append(candidates, c)
-		}
-	}
-	var good []candidate
-	for i, f := range together(len(candidates), func(i int) failure { return k.meets(candidates[i].Scenario, screening(want)) }) {
-		if f.scenario != nil {
-			good = append(good, candidates[i])
-			delete(tried, candidates[i].text)
-		}
-	}
-	slices.SortStableFunc(good, func(a, b candidate) int { return len(a.Steps) - len(b.Steps) })
-
 	// Edits that each work may not work together: all of them, then half, and so on.
 	var combined []*scenarios.Scenario
 	for n := len(good); n > 0; n /= 2 {
@@ -217,14 +246,10 @@ func (k *shrinker) round(s *scenarios.Scenario, edits []edit, want standard, tri
 			return f
 		}
 	}
-	if len(good) < 2 || k.outOfTime() {
-		return failure{}
+	if k.outOfTime() {
+		return good[0].shown
 	}
 	// The best edit worked only by luck, so go on without it.
 	tried[good[0].text] = true
-	var rest []edit
-	for _, c := range good[1:] {
-		rest = append(rest, c.edit)
-	}
-	return k.round(s, rest, want, tried)
+	return k.round(s, edits, want, tried)
 }

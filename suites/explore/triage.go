@@ -96,14 +96,15 @@ func (s *Search) nextCase(ctx context.Context, c *caseload) (f failure, ok bool)
 }
 
 func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *finding {
-	k := &shrinker{symptom: sign, skip: s.skip, until: time.Now().Add(cmp.Or(s.options.ShrinkFor, DefaultShrinkFor)), run: func(scenario *scenarios.Scenario, n int) report.Result {
-		s.turns <- struct{}{}
-		defer func() { <-s.turns }()
-		return s.engine.Run(ctx, scenario, s.options.Seed+int64(n))
-	}}
+	k := &shrinker{
+		symptom: sign, skip: s.skip, turns: s.turns, until: time.Now().Add(cmp.Or(s.options.ShrinkFor, DefaultShrinkFor)),
+		run: func(scenario *scenarios.Scenario, n int) report.Result {
+			return s.engine.Run(ctx, scenario, s.options.Seed+int64(n))
+		},
+	}
 	found := &finding{symptom: sign, from: len(f.scenario.Steps)}
 	found.failure, found.reproduced = k.shrink(f)
-	found.pattern, found.unfinished = patternOf(found.scenario), k.cutShort
+	found.pattern, found.unfinished = patternOf(found.scenario), k.cutShort.Load()
 	if !found.scenario.Race && !found.unfinished {
 		var plainer failure
 		if found.pattern, plainer = k.generalize(found.failure); plainer.scenario != nil {
@@ -111,7 +112,7 @@ func (s *Search) investigate(ctx context.Context, sign symptom, f failure) *find
 		}
 	}
 	if ctx.Err() != nil && found.reproduced < trials {
-		found.scenario.Race, found.reproduced = false, -1
+		found.scenario.Race, found.reproduced, found.unfinished = false, -1, false
 	}
 	found.describe()
 	found.doubt()
