@@ -74,6 +74,12 @@ func TestScenariosThatMakeNoSenseAreRefused(t *testing.T) {
 	}
 }
 
+func TestAToxicsNumbersMayBeQuoted(t *testing.T) {
+	s, err := Parse("s.yaml", []byte(`steps: [toxic: {type: latency, attributes: {latency: "200"}}, write: a]`))
+	require.NoError(t, err)
+	assert.EqualValues(t, "200", s.Steps[0].Toxic.Named("slow").Attributes["latency"])
+}
+
 func TestSelect(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "my [own] scenarios")
 	for name, text := range map[string]string{

@@ -213,7 +213,7 @@ type Toxic struct {
 
 // Named is the toxic as the proxy takes it.
 func (t Toxic) Named(name string) proxy.Toxic {
-	return proxy.Toxic{Name: name, Type: t.Type, Stream: t.Stream, Attributes: t.Attributes}
+	return proxy.Toxic{Name: name, Type: t.Type, Stream: t.Stream, Attributes: t.Attributes}.Unquoted()
 }
 
 // Validate reports a toxic that the proxy would refuse.
