@@ -25,11 +25,11 @@ func (u unshared) Launch(ctx context.Context, place suites.Place) (suites.Client
 
 func TestBenchCatalogAgainstANewBrowserForEachScenario(t *testing.T) {
 	buildWebOutbox(t)
-	usual := passCatalog(t, webOutbox(t), suites.Options{})
+	usual := passCatalog(t, webOutbox(t), 1, suites.Options{})
 
 	target := webOutbox(t)
 	target.Client = unshared{target.Client, target.Client.(io.Closer)}
-	serial := passCatalog(t, target, suites.Options{Parallel: 1})
+	serial := passCatalog(t, target, 1, suites.Options{Parallel: 1})
 
 	ratio := usual.Seconds() / serial.Seconds()
 	t.Logf("the browser catalog takes %.1f s; serially, with a new browser for each scenario, %.1f s; ratio %.2f", usual.Seconds(), serial.Seconds(), ratio)

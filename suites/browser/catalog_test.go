@@ -10,5 +10,5 @@ import (
 
 func TestWebOutboxPassesTheCatalog(t *testing.T) {
 	buildWebOutbox(t)
-	passCatalog(t, webOutbox(t), suites.Options{})
+	passCatalog(t, webOutbox(t), 1, suites.Options{})
 }

@@ -3,10 +3,8 @@
 package browser_test
 
 import (
-	"math/rand/v2"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/refends"
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
@@ -45,17 +44,11 @@ func webOutbox(t *testing.T) suites.Target {
 }
 
 // passCatalog requires a pass of every client scenario, and returns how long that took from start to end.
-func passCatalog(t *testing.T, target suites.Target, options suites.Options) time.Duration {
-	began, catalog := time.Now(), scenarios.Catalog(scenarios.Client)
-	suite := suites.Open(t.Context(), target, catalog, options)
-	r, err := suite.RunAll(t.Context(), catalog, rand.Int64N(1_000_000))
-	suite.Close()
-	require.NoError(t, err)
-	require.Empty(t, r.SetUpErrors)
+func passCatalog(t *testing.T, target suites.Target, seed int, options suites.Options) time.Duration {
+	began := time.Now()
+	r := specimentest.Run(t, target, scenarios.Catalog(scenarios.Client), seed, options)
 	for _, result := range r.Results {
-		var story strings.Builder
-		report.Terminal{Out: &story}.Story(result)
-		assert.Equal(t, report.Pass, result.Verdict, "seed %d\n%s", r.Seed, &story)
+		assert.Equal(t, report.Pass, result.Verdict, specimentest.Story(r, result))
 		assert.Empty(t, result.Unobserved, result.Scenario)
 		for _, note := range result.Notes {
 			t.Logf("%s: %s", result.Scenario, note)

@@ -14,8 +14,8 @@ func TestSoakVerdictsOnABusyMachine(t *testing.T) {
 	testenv.KeepCoresBusy(t)
 	for round := range testenv.Runs(10) {
 		t.Run(fmt.Sprint("round", round+1), func(t *testing.T) {
-			catchEveryBug(t, binary)
-			passCatalog(t, binary)
+			catchEveryBug(t, binary, round+1)
+			passCatalog(t, binary, round+1)
 		})
 	}
 }

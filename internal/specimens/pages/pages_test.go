@@ -3,17 +3,15 @@
 package pages_test
 
 import (
-	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/refends"
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
@@ -22,63 +20,52 @@ import (
 	"github.com/deadzone/deadzone/suites/report"
 )
 
-func run(t *testing.T, specimen string, names ...string) []report.Result {
+func run(t *testing.T, specimen string, names ...string) *report.Report {
 	testenv.Program(t, "chromium")
 	site := httptest.NewServer(http.FileServer(http.Dir("testdata")))
 	defer site.Close()
 	client := config.Client{Page: site.URL + "/?" + specimen, Browser: config.Browser{Artifacts: "none"}}
 	target, err := browser.WithPage(suites.Target{Config: config.Config{Client: client}}, browser.Options{})
 	require.NoError(t, err)
-	list, err := scenarios.Select(names...)
-	require.NoError(t, err)
-	suite := suites.Open(t.Context(), refends.WithServer(target, ""), list, suites.Options{})
-	defer suite.Close()
-	r, err := suite.RunAll(t.Context(), list, rand.Int64N(1_000_000))
-	require.NoError(t, err)
-	require.Empty(t, r.SetUpErrors)
-	return r.Results
+	return specimentest.Run(t, refends.WithServer(target, ""), specimentest.Select(t, scenarios.Client, names...), 1, suites.Options{})
 }
 
-func story(result report.Result) string {
-	var text strings.Builder
-	report.Terminal{Out: &text}.Story(result)
-	return text.String()
+type catch struct {
+	scenario string
+	rules    []scenarios.Rule
 }
 
-func TestSpecimens(t *testing.T) {
-	// Not t.Parallel, which runs only as many at once as there are cores, when these mostly wait.
-	var running sync.WaitGroup
-	defer running.Wait()
-	var catching []string
-	for _, bug := range []struct {
-		specimen, scenario string
-		rules              []scenarios.Rule
-	}{
-		{"new-key-per-attempt", "lost-ack", []scenarios.Rule{scenarios.Once, scenarios.StableKey}},
-		{"local-storage", "kill-after-accept", []scenarios.Rule{scenarios.NoLoss}},
-		{"screen-before-store", "kill-after-accept", []scenarios.Rule{scenarios.NoLoss}},
-		{"no-lock", "two-instances", []scenarios.Rule{scenarios.Paced}},
-	} {
-		catching = append(catching, bug.scenario)
-		running.Go(func() {
-			t.Run(bug.specimen, func(t *testing.T) {
-				result := run(t, bug.specimen, bug.scenario)[0]
-				t.Log(story(result))
-				require.Equal(t, report.Fail, result.Verdict)
-				var roots, all []scenarios.Rule
-				for _, v := range result.Violations {
-					if all = append(all, v.Rule); v.Follows == "" {
-						roots = append(roots, v.Rule)
-					}
-				}
-				assert.Subset(t, all, bug.rules)
-				assert.Subset(t, bug.rules, roots, "it is blamed for what it did not do")
-			})
-		})
-	}
-	t.Run("correct", func(t *testing.T) {
-		for _, result := range run(t, "correct", catching...) {
-			assert.Equal(t, report.Pass, result.Verdict, story(result))
+var bugs = map[string]catch{
+	"new-key-per-attempt": {"lost-ack", []scenarios.Rule{scenarios.Once, scenarios.StableKey}},
+	"local-storage":       {"kill-after-accept", []scenarios.Rule{scenarios.NoLoss}},
+	"screen-before-store": {"kill-after-accept", []scenarios.Rule{scenarios.NoLoss}},
+	"no-lock":             {"two-instances", []scenarios.Rule{scenarios.Paced}},
+}
+
+func TestEachBugIsCaught(t *testing.T) {
+	t.Parallel()
+	specimentest.SideBySide(t, len(bugs), bugs, func(t *testing.T, specimen string, want catch) {
+		r := run(t, specimen, want.scenario)
+		result := r.Results[0]
+		t.Log(specimentest.Story(r, result))
+		require.Equal(t, report.Fail, result.Verdict)
+		var broken []scenarios.Rule
+		for _, v := range result.Violations {
+			broken = append(broken, v.Rule)
 		}
+		assert.Subset(t, broken, want.rules)
+		assert.Subset(t, want.rules, specimentest.Causes(result), "it is blamed for what it did not do")
 	})
+}
+
+func TestTheCorrectPagePassesTheSameScenarios(t *testing.T) {
+	t.Parallel()
+	var catching []string
+	for _, want := range bugs {
+		catching = append(catching, want.scenario)
+	}
+	r := run(t, "correct", catching...)
+	for _, result := range r.Results {
+		assert.Equal(t, report.Pass, result.Verdict, specimentest.Story(r, result))
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/report"
@@ -40,7 +41,7 @@ func TestServerAtURLIsNeverKilled(t *testing.T) {
 
 func TestTroubleThatBreaksNoRuleIsAnError(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, map[string]func(*httptest.Server, http.ResponseWriter){
+	specimentest.SideBySide(t, 8, map[string]func(*httptest.Server, http.ResponseWriter){
 		"stopped accepting connections": func(web *httptest.Server, _ http.ResponseWriter) {
 			web.Listener.Close()
 			panic(http.ErrAbortHandler)
@@ -54,7 +55,7 @@ func TestTroubleThatBreaksNoRuleIsAnError(t *testing.T) {
 			}
 			return troubled
 		}), 1, "replay")
-		assert.Equal(t, report.Error, r.Results[0].Verdict, story(r, r.Results[0]))
+		assert.Equal(t, report.Error, r.Results[0].Verdict, specimentest.Story(r, r.Results[0]))
 		assert.Contains(t, r.Results[0].Reason, reason)
 	})
 }

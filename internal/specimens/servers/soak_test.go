@@ -9,7 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/internal/testenv"
+	"github.com/deadzone/deadzone/scenarios"
 )
 
 func TestSoakReferencePasses(t *testing.T) {
@@ -39,7 +41,7 @@ func TestSoakRaces(t *testing.T) {
 				runs, caught := testenv.Runs(100), 0
 				for seed := range runs {
 					r := run(t, targetOf(specimen(t, "-window", window, bug)), seed, bugs[bug].scenario)
-					if slices.Contains(causes(r.Results[0]), bugs[bug].rule) {
+					if slices.Contains(specimentest.Causes(r.Results[0]), scenarios.Rule(bugs[bug].rule)) {
 						caught++
 					} else {
 						assertPasses(t, r)

@@ -1,19 +1,17 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/refends"
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
 	"github.com/deadzone/deadzone/suites/config"
@@ -55,35 +53,7 @@ func targetOf(cfg config.Config) suites.Target {
 // run runs the named scenarios or, with none, the server catalog.
 func run(t *testing.T, target suites.Target, seed int, names ...string) *report.Report {
 	t.Helper()
-	list := scenarios.Catalog(scenarios.Server)
-	if len(names) > 0 {
-		var err error
-		list, err = scenarios.Select(names...)
-		require.NoError(t, err)
-	}
-	suite := suites.Open(t.Context(), target, list, suites.Options{})
-	defer suite.Close()
-	r, err := suite.RunAll(t.Context(), list, int64(seed))
-	require.NoError(t, err)
-	return r
-}
-
-func story(r *report.Report, result report.Result) string {
-	var text strings.Builder
-	terminal := report.Terminal{Out: &text}
-	terminal.SetUpErrors(r)
-	terminal.Story(result)
-	return fmt.Sprintf("seed %d\n%s", r.Seed, &text)
-}
-
-// causes lists the rules that were broken in their own right, not as a result of another.
-func causes(result report.Result) (broken []string) {
-	for _, v := range result.Violations {
-		if v.Follows == "" && !slices.Contains(broken, string(v.Rule)) {
-			broken = append(broken, string(v.Rule))
-		}
-	}
-	return broken
+	return specimentest.Run(t, target, specimentest.Select(t, scenarios.Server, names...), seed, suites.Options{})
 }
 
 func assertPasses(t *testing.T, r *report.Report, skipped ...string) {
@@ -93,31 +63,17 @@ func assertPasses(t *testing.T, r *report.Report, skipped ...string) {
 		if slices.Contains(skipped, result.Scenario) {
 			want = report.Skip
 		}
-		assert.Equal(t, want, result.Verdict, story(r, result))
+		assert.Equal(t, want, result.Verdict, specimentest.Story(r, result))
 	}
-}
-
-// sideBySide runs more subtests at once than t.Parallel would, since they mostly wait.
-func sideBySide[K ~string, V any](t *testing.T, cases map[K]V, test func(*testing.T, K, V)) {
-	var running sync.WaitGroup
-	turns := make(chan struct{}, 8)
-	for name, value := range cases {
-		turns <- struct{}{}
-		running.Go(func() {
-			defer func() { <-turns }()
-			t.Run(string(name), func(t *testing.T) { test(t, name, value) })
-		})
-	}
-	running.Wait()
 }
 
 func TestEachBugIsCaught(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, bugs, func(t *testing.T, bug trait, want catch) {
+	specimentest.SideBySide(t, 8, bugs, func(t *testing.T, bug trait, want catch) {
 		// Races are wide here, for a loaded machine. The soak narrows them.
 		r := run(t, targetOf(specimen(t, "-window=10ms", bug)), 1, want.scenario)
-		t.Log(story(r, r.Results[0]))
-		assert.Equal(t, []string{want.rule}, causes(r.Results[0]))
+		t.Log(specimentest.Story(r, r.Results[0]))
+		assert.Equal(t, []scenarios.Rule{scenarios.Rule(want.rule)}, specimentest.Causes(r.Results[0]))
 		assert.Equal(t, 1, r.ExitStatus())
 	})
 }
@@ -138,7 +94,7 @@ func TestCorrectServersPass(t *testing.T) {
 		traits   []trait
 		describe func(*config.Server)
 	}
-	sideBySide(t, map[string]correct{
+	specimentest.SideBySide(t, 8, map[string]correct{
 		"duplicates wait, and each user has a listing": {nil, func(*config.Server) {}},
 		"409 for everything, and locks that expire": {[]trait{busyIs409, reuseIs409, lockExpires, marksReplays}, func(s *config.Server) {
 			s.Effects = config.Effects{Command: `sed -n 's/.*"note":"\([^"]*\)".*/\1/p' "$DEADZONE_DIR/journal"`}
@@ -176,12 +132,12 @@ func TestOverwritingServerLeavesRulesUnobserved(t *testing.T) {
 
 func TestRepliesBetrayBugsThatOverwritingHides(t *testing.T) {
 	t.Parallel()
-	sideBySide(t, map[trait]catch{
+	specimentest.SideBySide(t, 8, map[trait]catch{
 		reapplies:       {"replay", "replay"},
 		reuseOverwrites: {"key-reuse", "bound"},
 		usersShareKeys:  {"user-scope", "scoped"},
 	}, func(t *testing.T, bug trait, want catch) {
 		r := run(t, targetOf(specimen(t, showsLatest, bug)), 1, want.scenario)
-		assert.Equal(t, []string{want.rule}, causes(r.Results[0]), story(r, r.Results[0]))
+		assert.Equal(t, []scenarios.Rule{scenarios.Rule(want.rule)}, specimentest.Causes(r.Results[0]), specimentest.Story(r, r.Results[0]))
 	})
 }
