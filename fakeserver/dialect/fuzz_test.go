@@ -57,7 +57,9 @@ func FuzzKey(f *testing.F) {
 			}
 			header := http.Header{"Content-Type": {contentType}}
 			if sent, err := k.Put(key, target, header, []byte(body)); err == nil {
-				require.Equal(t, key, k.find(target, header, decode(target, header, sent)), "%s in %q", k, sent)
+				received, err := new(Dialect{Key: k}).Read(target, header, sent)
+				require.NoError(t, err)
+				require.Equal(t, key, received.Key, "%s in %q", k, sent)
 			}
 		}
 	})

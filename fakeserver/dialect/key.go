@@ -120,9 +120,19 @@ func (k Key) find(target *url.URL, header http.Header, tree any) string {
 // Put adds key to a request that is being built, and returns its new body.
 // A request that already carries the key, from a template, is left alone.
 func (k Key) Put(key string, target *url.URL, header http.Header, body []byte) ([]byte, error) {
-	if k.None || k.find(target, header, decode(target, header, body)) == key {
+	carries := func(body []byte) bool { return k.find(target, header, decode(target, header, body)) == key }
+	if k.None || carries(body) {
 		return body, nil
 	}
+	body, err := k.put(key, target, header, body)
+	if err == nil && !carries(body) {
+		// Sent without its key, the request would make a correct server look wrong.
+		return nil, fmt.Errorf("the key cannot be added as %s: put {{key}} in the request, and check its Content-Type", k)
+	}
+	return body, err
+}
+
+func (k Key) put(key string, target *url.URL, header http.Header, body []byte) ([]byte, error) {
 	switch {
 	case k.JSON != "":
 		if len(body) > 0 && !json.Valid(body) {

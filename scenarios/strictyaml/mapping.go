@@ -85,7 +85,7 @@ type entry struct{ key, value *yaml.Node }
 // safeName stops at a space: with its colon forgotten, a header's name holds its value, which may be a credential.
 func (e entry) safeName() string {
 	name, _, _ := strings.Cut(e.key.Value, " ")
-	return name
+	return cmp.Or(name, `""`)
 }
 
 // entries lists a mapping's own entries, then those that it merges with << and does not override.
@@ -102,6 +102,8 @@ func (d *decoder) entries(node *yaml.Node, what string) ([]entry, error) {
 		switch merges := e.key.ShortTag() == "!!merge"; {
 		case e.key.Kind != yaml.ScalarNode:
 			return nil, d.position(pair[0]).Errorf("a field's name is plain text; quote a value that begins with {{")
+		case isNull(e.key) && e.key.Value == "":
+			return nil, d.position(pair[0]).Errorf("a name is missing before this colon")
 		case merges && merged != nil:
 			return nil, d.position(pair[0]).Errorf("<< is given twice; merge several with <<: [*first, *second]")
 		case merges && e.value.Kind == yaml.SequenceNode:

@@ -240,15 +240,15 @@ func (t *teller) looks() {
 func (t *teller) ending() {
 	var counts, firsts []string
 	for _, w := range t.told {
-		// Writes with equal content share one count.
+		// Writes with equal content cannot be told apart, so their shares are added up.
 		var twins []string
+		n := 0
 		for _, twin := range t.told {
 			if twin.Tracer == w.Tracer {
-				twins = append(twins, twin.Name)
+				twins, n = append(twins, twin.Name), n+t.verdict.Effects[twin.Name]
 			}
 		}
-		n, counted := t.verdict.Effects[w.Name]
-		if !counted || twins[0] != w.Name {
+		if _, counted := t.verdict.Effects[w.Name]; !counted || twins[0] != w.Name {
 			continue
 		}
 		count := strings.Join(twins, " and ") + " " + cmp.Or(map[int]string{0: "never applied", 1: "applied once"}[n], fmt.Sprintf("applied %d times", n))

@@ -75,5 +75,5 @@ func TestOnlyTheKillsThatTouchTheStoryAreTold(t *testing.T) {
 	for _, m := range Timeline(h, rules.Judgement{Effects: map[string]int{"a": 1, "twin": 1}}) {
 		texts = append(texts, m.Text)
 	}
-	assert.Equal(t, []string{"a or twin, attempt 1", "is killed", "is launched", "in the end: a and twin applied once between them"}, texts)
+	assert.Equal(t, []string{"a or twin, attempt 1", "is killed", "is launched", "in the end: a and twin applied 2 times between them"}, texts)
 }
