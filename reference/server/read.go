@@ -106,6 +106,12 @@ func sendOne[T any](s *Server, w http.ResponseWriter, r *http.Request, wildcard 
 // sendList streams a JSON array. A failure after the first item breaks the
 // connection, so that part of a list cannot pass for all of it.
 func sendList[T any](s *Server, w http.ResponseWriter, r *http.Request, items iter.Seq2[T, error]) error {
+	select {
+	case s.listing <- struct{}{}:
+		defer func() { <-s.listing }()
+	case <-r.Context().Done():
+		return r.Context().Err()
+	}
 	w.Header().Set("Content-Type", "application/json")
 	encoder, separator := json.NewEncoder(w), "["
 	for item, err := range items {

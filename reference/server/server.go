@@ -54,6 +54,9 @@ type Server struct {
 	keys     *idempotency.Layer
 	notifier *notifier // nil when notifications are disabled
 	handler  http.Handler
+	// listing holds a token for each list that is being sent. A list keeps its
+	// connection for as long as its reader takes, so some are left for other reads.
+	listing chan struct{}
 }
 
 // Open opens the database, brings its schema up to date and starts sending the
@@ -71,7 +74,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, db: db}
+	s := &Server{config: config, db: db, listing: make(chan struct{}, store.MaxReaders-2)}
 	s.keys, err = idempotency.New(ctx, db, idempotency.Config{
 		User: config.Authenticate, MaxBody: config.MaxBody, Timeout: config.WriteTimeout, Log: config.Log,
 	})

@@ -37,7 +37,7 @@ func openPostgres(ctx context.Context, dsn string) (*DB, error) {
 	if err := writers.PingContext(ctx); err != nil {
 		return nil, errors.Join(err, writers.Close())
 	}
-	return &DB{writer: postgresWriter{writers}, readers: pool(maxReaders), postgres: true}, nil
+	return &DB{writer: postgresWriter{writers}, readers: pool(MaxReaders), postgres: true}, nil
 }
 
 type postgresWriter struct{ *sql.DB }

@@ -39,7 +39,7 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	readers.SetMaxOpenConns(maxReaders)
+	readers.SetMaxOpenConns(MaxReaders)
 	return &DB{writer: newGroupWriter(conn), readers: readers}, nil
 }
 

@@ -29,7 +29,8 @@ type writer interface {
 	Close() error
 }
 
-const maxReaders = 4
+// MaxReaders is how many queries can have their rows open at once. Any more wait.
+const MaxReaders = 8
 
 // strayDSN matches settings such as host=db, SQLite's own URIs, and a URL that has lost a slash.
 var strayDSN = regexp.MustCompile(`(?i)^\s*(?:[a-z_ ]+=|file:|postgres(?:ql)?:/?[^/])`)
