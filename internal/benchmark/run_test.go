@@ -1,56 +1,17 @@
-//go:build bench
+//go:build bench && linux
 
 package benchmark
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites/report"
 )
-
-type measured struct {
-	report report.Report
-	took   time.Duration
-	// peakMB is the most that deadzone, or any one child of it, held resident.
-	peakMB int64
-}
-
-func (m measured) String() string {
-	return fmt.Sprintf("%s, %d MB", m.took.Round(time.Millisecond), m.peakMB)
-}
-
-func timed(t *testing.T, args ...string) (m measured) {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), testenv.Deadzone(t), args...)
-	began := time.Now()
-	output, err := cmd.CombinedOutput()
-	m.took = time.Since(began)
-	require.NoError(t, err, "%s", output[max(0, len(output)-4000):])
-	m.peakMB = cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
-	return m
-}
-
-func run(t *testing.T, args ...string) measured {
-	t.Helper()
-	file := filepath.Join(t.TempDir(), "report.json")
-	m := timed(t, append([]string{"run", "--json", file}, args...)...)
-	text, err := os.ReadFile(file)
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(text, &m.report))
-	return m
-}
 
 func median(values []time.Duration) time.Duration {
 	return testenv.Median(values).Round(100 * time.Microsecond)
@@ -84,12 +45,6 @@ func TestBenchCatalog(t *testing.T) {
 		alone := run(t, slowest.Scenario)
 		t.Logf("%d %s scenarios: %s; %s alone: %s; ratio %.2f (target: 1.5, and under 200 MB)", len(names), subject, all, slowest.Scenario, alone, float64(all.took)/float64(alone.took))
 	}
-}
-
-func scenarioFile(t *testing.T, dir, name, text string) string {
-	file := filepath.Join(dir, name+".yaml")
-	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
-	return file
 }
 
 // Each input is run at two sizes, a factor of ten apart, to show how the cost grows.
