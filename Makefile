@@ -12,6 +12,9 @@ needs = if command -v $(1) >/dev/null; then $(2); \
 	else echo "LEFT OUT: $@ needs $(1)" | tee -a "$(DEADZONE_LEFT_OUT)"; fi
 # The race detector needs a C compiler, which Go alone does not.
 RACE := $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+# Prints the licenses of the modules that the command links, which ask to go wherever it does.
+LICENSES = go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/deadzone | sort -u | \
+	while read -r module dir; do echo "==== $$module"; find "$$dir" -maxdepth 1 \( -iname '*licen[sc]e*' -o -name 'NOTICE*' \) -type f -exec cat {} +; done
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
@@ -47,8 +50,9 @@ test-browser: ## Run only the web outbox's tests and those that need a browser
 	@$(call needs,npm,$(MAKE) --no-print-directory web && npm --prefix $(WEB) test)
 	@$(call needs,npm,$(call needs,chromium,npm --prefix $(WEB) run test:browser))
 	go test -count=1 -tags browser ./suites/browser/... ./internal/specimens/pages/...
+	go test -count=1 -tags browser -run InChromium ./internal/release
 
-test-release: ## Check go install, the release archive and the action, outside the checkout
+test-release: ## Check go install, the archive and the action outside the checkout, and that every platform compiles
 	@mkdir -p bin
 	@$(call needs,git,go test -count=1 -tags release -run TestRelease ./internal/release)
 
@@ -76,9 +80,10 @@ dist: ## Build release archives in dist/
 	rm -rf dist && mkdir dist
 	@for platform in $(PLATFORMS); do \
 		name=deadzone-$(VERSION)-$${platform%/*}-$${platform#*/}; \
-		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build -trimpath -o dist/$$name/deadzone \
+		export CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		go build -trimpath -o dist/$$name/deadzone \
 			-ldflags '-s -w -X github.com/deadzone/deadzone/internal/cli.release=$(VERSION)' ./cmd/deadzone && \
-		cp -R LICENSE README.md CHANGELOG.md docs dist/$$name && \
+		cp -R LICENSE README.md CHANGELOG.md docs dist/$$name && $(LICENSES) >dist/$$name/THIRD_PARTY_LICENSES && \
 		tar -czf dist/$$name.tar.gz -C dist $$name && rm -r dist/$$name && echo dist/$$name.tar.gz || exit 1; \
 	done
 	cd dist && shasum -a 256 *.tar.gz >SHA256SUMS

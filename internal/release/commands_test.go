@@ -86,11 +86,14 @@ func (s *shell) start(line string) {
 	}
 }
 
+// onItsPorts points text at the servers that the shell has started.
+func (s *shell) onItsPorts(text string) string { return strings.NewReplacer(s.moved...).Replace(text) }
+
 // curl calls a server that the block has started, and no other.
 func (s *shell) curl(line string) {
 	testenv.Program(s, "curl")
 	require.Contains(s, s.moved, loopbackPort.FindStringSubmatch(line)[1], line)
-	s.run(strings.NewReplacer(s.moved...).Replace(onFreePorts(line)) + " --fail-with-body")
+	s.run(s.onItsPorts(onFreePorts(line)) + " --fail-with-body")
 }
 
 // notRun are the lines that only have their flags checked.

@@ -99,6 +99,15 @@ func TestLinksResolve(t *testing.T) {
 	}
 }
 
+// A block in another language needs a test of its own. One with none is a sample of output.
+func TestEveryBlockIsInALanguageThatIsTested(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, opening := range regexp.MustCompile("(?m)^.*```.*").FindAllString(read(t, page), -1) {
+			assert.Regexp(t, "^```(|sh|yaml|json|go|html|js|ts)$", opening, page)
+		}
+	}
+}
+
 func TestTheReadmeListsEveryPage(t *testing.T) {
 	for _, page := range files(t, "docs/*.md") {
 		assert.True(t, strings.Contains(read(t, "README.md"), "]("+page+")"), page)

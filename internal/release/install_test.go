@@ -5,7 +5,6 @@ package release
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -15,32 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
-
-const module = "github.com/deadzone/deadzone"
-
-func run(t *testing.T, dir string, env []string, argv ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
-	output, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s\n%s", strings.Join(argv, " "), output)
-	return strings.TrimSpace(string(output))
-}
-
-// publish commits the working tree to a repository of its own, and returns that
-// and an environment in which the go command finds the module there. Other
-// modules come from this machine's cache, so nothing leaves the machine.
-func publish(t *testing.T) (repo string, env []string) {
-	repo = t.TempDir()
-	run(t, "../..", []string{"REPO=" + repo}, "sh", "-c", `git ls-files -z -co --exclude-standard | tar --null -T - --ignore-failed-read -cf - | tar -xf - -C "$REPO"`)
-	run(t, repo, nil, "sh", "-c", "git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm release && git tag v0.0.1")
-	run(t, repo, nil, "go", "mod", "download")
-	return repo, []string{
-		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + repo + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + module, "GIT_ALLOW_PROTOCOL=file",
-		"GOPRIVATE=" + module, "GOSUMDB=off", "GOPROXY=file://" + run(t, "", nil, "go", "env", "GOMODCACHE") + "/cache/download",
-		"GOMODCACHE=" + t.TempDir(), "GOFLAGS=-modcacherw -trimpath -buildvcs=false", "CGO_ENABLED=0",
-	}
-}
 
 // standsAlone runs the binary in an empty folder with an empty environment.
 func standsAlone(t *testing.T, binary string) {
@@ -63,6 +36,7 @@ func TestRelease(t *testing.T) {
 		run(t, filepath.Join(repo, "dist"), nil, "shasum", "-a", "256", "-c", "SHA256SUMS")
 		run(t, dir, nil, "tar", "-xzf", filepath.Join(repo, "dist", name+".tar.gz"))
 		standsAlone(t, filepath.Join(dir, name, "deadzone"))
+		assert.Regexp(t, "==== github.com/spf13/cobra\n +Apache License", run(t, filepath.Join(dir, name), nil, "cat", "THIRD_PARTY_LICENSES"))
 	})
 
 	t.Run("an outside module imports every public package", func(t *testing.T) {
