@@ -2,15 +2,16 @@ package cli
 
 import (
 	"bytes"
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/deadzone/deadzone/scenarios"
 )
@@ -29,7 +30,9 @@ func validator(t *testing.T, format string) func(text []byte) error {
 	schema, err := compiler.Compile("schema.json")
 	require.NoError(t, err)
 	return func(text []byte) error {
-		asJSON, err := yaml.YAMLToJSON(text)
+		var tree any
+		require.NoError(t, yaml.Unmarshal(text, &tree))
+		asJSON, err := json.Marshal(tree)
 		require.NoError(t, err)
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
 		require.NoError(t, err)

@@ -12,12 +12,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/deadzone/deadzone/proxy/api"
 	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/scenarios/proxyconfig"
 	"github.com/deadzone/deadzone/suites/config"
 )
 
@@ -161,7 +162,7 @@ func TestJSONBlocksParseAndProxyConfigsLoad(t *testing.T) {
 		if strings.HasPrefix(block, "[") {
 			server := api.New(api.Options{})
 			defer server.Close()
-			assert.NoError(t, server.LoadConfig(save(t, t.TempDir(), "proxies.json", onFreePorts(block))))
+			assert.NoError(t, proxyconfig.Load(server, save(t, t.TempDir(), "proxies.json", onFreePorts(block))))
 		}
 	})
 }
