@@ -29,14 +29,16 @@ func notified(t *trial) {
 	}
 	// Among several writes, only its tracer tells whose a notification is.
 	anonymous := len(t.writes) > 1 && slices.ContainsFunc(t.h.Notices, func(n fakeserver.Attempt) bool { return len(n.Writes) == 0 })
+	noticesOf, mostTo := t.noticesByTracer(), map[string]int{}
+	for _, w := range t.writes {
+		mostTo[w.Entity] = max(mostTo[w.Entity], len(noticesOf[w.Tracer]))
+	}
 	for _, w := range t.writes {
 		// A write may be refused for its key, id or version, which other rules judge.
 		if w.firstSaved() == nil && (w.Route != "" || len(t.sharingKey(w)) > 0) {
 			continue
 		}
-		notices := slices.DeleteFunc(slices.Clone(t.h.Notices), func(n fakeserver.Attempt) bool {
-			return len(t.writes) > 1 && !slices.ContainsFunc(n.Writes, func(carried fakeserver.Write) bool { return carried.Tracer == w.Tracer })
-		})
+		notices := noticesOf[w.Tracer]
 		if t.ended(w) && (w.firstSaved() == nil || !w.applied()) {
 			t.violate(w, by(w.lastAttempt()), "Commit the record first, and keep the notification's outcome as a separate fact.",
 				"write %s was lost or refused along with its notification, whose outcome is %q", w.Name, want)
@@ -57,8 +59,25 @@ func notified(t *trial) {
 			t.violate(w, seen(notices[1].Received), "Resend only at an operator's command, or under a key that the provider deduplicates (server.notifications.provider_dedupes).",
 				"the notification for write %s was sent %d times, though the provider had taken the first", w.Name, len(notices))
 		}
-		toldTruly(t, w, want, len(notices), safeToResend)
+		// An outcome may be asked for by entity, and then be that of another write to it.
+		if len(notices) == 0 && mostTo[w.Entity] > 0 {
+			t.cannotObserve()
+		}
+		toldTruly(t, w, want, mostTo[w.Entity], safeToResend)
 	}
+}
+
+func (t *trial) noticesByTracer() map[string][]fakeserver.Attempt {
+	if len(t.writes) == 1 {
+		return map[string][]fakeserver.Attempt{t.writes[0].Tracer: t.h.Notices}
+	}
+	notices := map[string][]fakeserver.Attempt{}
+	for _, n := range t.h.Notices {
+		for _, carried := range n.Writes {
+			notices[carried.Tracer] = append(notices[carried.Tracer], n)
+		}
+	}
+	return notices
 }
 
 func toldTruly(t *trial, w *write, want string, notices int, safeToResend bool) {

@@ -253,6 +253,16 @@ func TestNotifiedHistories(t *testing.T) {
 			s.told(state)
 		}
 	}
+	secondWrite := func(entity string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			story(accepts, firstReceipt, history.Delivered, "n")(s, a)
+			s.Notices[0].Writes = s.Attempts[0].Writes
+			b := s.write("b", "l")
+			b.Entity = entity
+			s.send(b, 201, otherReceipt)
+			s.Outcomes = append(s.Outcomes, history.Outcome{At: s.tick(), Write: "b", State: history.Delivered})
+		}
+	}
 	worded := func(word, receipt string) func(*serverStory, *history.Write) {
 		return func(s *serverStory, a *history.Write) {
 			s.Terms.DeliveredWord = word
@@ -260,9 +270,11 @@ func TestNotifiedHistories(t *testing.T) {
 		}
 	}
 	judgeServerCases(t, map[string]serverCase{
-		"its word for delivered, said of the write":  {worded("ok", `{"id":1,"status":"ok"}`), onlyA, ""},
-		"its word for delivered, said of the e-mail": {worded("ok", `{"id":1,"email":{"status":"ok"}}`), onlyA, "notified"},
-		"its word for delivered can mean only that":  {worded("emailed", `{"id":1,"status":"emailed"}`), onlyA, "notified"},
+		"its word for delivered, said of the write":        {worded("ok", `{"id":1,"status":"ok"}`), onlyA, ""},
+		"its word for delivered, said of the e-mail":       {worded("ok", `{"id":1,"email":{"status":"ok"}}`), onlyA, "notified"},
+		"its word for delivered can mean only that":        {worded("emailed", `{"id":1,"status":"emailed"}`), onlyA, "notified"},
+		"told of an entity whose other write was notified": {secondWrite("a"), aAndB, ""},
+		"told of an entity that was never notified":        {secondWrite("b"), aAndB, "notified"},
 		"two writes, and notifications without their tracers": {func(s *serverStory, a *history.Write) {
 			story(accepts, firstReceipt, history.Delivered, "n", "m")(s, a)
 			s.send(s.write("b", "l"), 201, otherReceipt)
