@@ -132,16 +132,25 @@ func simplifications(s *scenarios.Scenario) []edit {
 				func(send *scenarios.Send) { send.Count -= send.Count / 2 },
 			)...)
 		}
-		if len(step.Burst) == 1 {
-			edits = append(edits, func(s *scenarios.Scenario) {
-				if send := nthSend(s.Steps[i], 0); send != nil {
-					send.Copies = 0
-					s.Steps[i] = scenarios.Step{Send: send}
-				}
-			})
+		if step.Burst != nil {
+			edits = append(edits, inTurn(i))
 		}
 	}
 	return edits
+}
+
+// inTurn sends a burst's requests one after another. All but the first go at the
+// end, so that the other steps keep their places.
+func inTurn(i int) edit {
+	return func(s *scenarios.Scenario) {
+		for j, send := range s.Steps[i].Burst {
+			if send.Copies = 0; j == 0 {
+				s.Steps[i] = scenarios.Step{Send: &send}
+			} else {
+				s.Steps = append(s.Steps, scenarios.Step{Send: &send})
+			}
+		}
+	}
 }
 
 func nthSend(step scenarios.Step, n int) *scenarios.Send {

@@ -174,6 +174,17 @@ func TestEachWayOfRetryingAfterAKillIsTheSameFailure(t *testing.T) {
 	}
 }
 
+func TestABurstThatDoesNotMatterIsSentInTurn(t *testing.T) {
+	raced := &scenarios.Scenario{Name: "raced", Subject: scenarios.Server, Steps: []scenarios.Step{{Burst: []scenarios.Send{{Write: "a", Copies: 2}, {Write: "b", KeyOf: "a"}}}}}
+	target, engine := newModel(t, config.Config{}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+		return breaking(scenarios.Bound, slices.Contains(troublesIn(s), keyReuse))
+	})
+	s := New(target, Options{})
+	s.engine = engine
+	found := s.investigate(t.Context(), symptom{scenarios.Server, scenarios.Bound}, failure{scenario: raced})
+	assert.Equal(t, "server-bound-after-key-reuse", found.scenario.Name)
+}
+
 func TestTheCatalogsClosingRetryDoesNotHideAKnownFailure(t *testing.T) {
 	cfg := config.Config{KnownFailures: map[string]map[scenarios.Rule]string{"key-reuse": {scenarios.Bound: "not yet"}}}
 	r, _ := search(t, cfg, Options{Subjects: []scenarios.Subject{scenarios.Server}, Runs: 60}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +24,9 @@ var faults = []fakeserver.Fault{
 	fakeserver.Status(408),
 	fakeserver.Status(425),
 	fakeserver.Status(429),
-	retryAfter("1"),
-	retryAfter("soon"),
+	retryAfter(429, "1"),
+	retryAfter(503, "1"),
+	retryAfter(429, "soon"),
 	{Wording: dialect.Wording{Status: 429}, RetryAt: fakeserver.Duration(time.Second)},
 	{Do: fakeserver.DoReplaceReply, Wording: dialect.Wording{Status: 502}},
 	{Do: fakeserver.DoDropReply, Silent: true},
@@ -59,8 +61,8 @@ const (
 	aWhile = fakeserver.Duration(150 * time.Millisecond)
 )
 
-func retryAfter(value string) fakeserver.Fault {
-	return fakeserver.Fault{Wording: dialect.Wording{Status: 429, Headers: map[string]string{"Retry-After": value}}}
+func retryAfter(status int, value string) fakeserver.Fault {
+	return fakeserver.Fault{Wording: dialect.Wording{Status: status, Headers: map[string]string{"Retry-After": value}}}
 }
 
 const retryAfterDate trouble = "retry-after-date"
@@ -74,6 +76,8 @@ func troubleOfFault(f fakeserver.Fault) trouble {
 		return retryAfterDate
 	case strings.Trim(after, "0123456789") != "":
 		return "retry-after-junk"
+	case after != "" && f.Status != http.StatusTooManyRequests:
+		return "retry-after-" + trouble(strconv.Itoa(f.Status))
 	case after != "":
 		return "retry-after"
 	case f.Silent:

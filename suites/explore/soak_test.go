@@ -17,6 +17,7 @@ import (
 
 	"github.com/deadzone/deadzone/internal/refends"
 	"github.com/deadzone/deadzone/internal/specimens/clients"
+	"github.com/deadzone/deadzone/internal/specimens/specimentest"
 	"github.com/deadzone/deadzone/internal/testenv"
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
@@ -26,7 +27,7 @@ import (
 func searchProcesses(t *testing.T, target suites.Target, options Options) (*report.Report, Progress) {
 	options.Seed = rand.Int64N(1_000_000)
 	s := New(target, options)
-	suite := suites.Open(t.Context(), target, s.Samples(), suites.Options{})
+	suite := suites.Open(t.Context(), target, s.Samples(), suites.Options{BriefPasses: true})
 	defer suite.Close()
 	return s.Run(t.Context(), suite), s.Progress()
 }
@@ -58,36 +59,31 @@ func specimenTarget(t *testing.T, program string, s clients.Specimen) suites.Tar
 }
 
 // hunt gives each specimen a minute, as a real process, and returns those that were not found.
-func hunt(t *testing.T, program string, specimens []clients.Specimen) (missed []string) {
-	const atOnce = 5
-	var mu sync.Mutex
-	var all sync.WaitGroup
-	turns := make(chan struct{}, atOnce)
+func hunt(t *testing.T, program string, atOnce int, specimens []clients.Specimen) (missed []string) {
+	byName := map[string]clients.Specimen{}
 	for _, s := range specimens {
-		turns <- struct{}{}
-		all.Go(func() {
-			defer func() { <-turns }()
-			t.Run(s.Name, func(t *testing.T) {
-				out := t.TempDir()
-				r, progress := searchProcesses(t, specimenTarget(t, program, s),
-					Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: 30})
-				// A failure that never came again may have been the machine's.
-				i := slices.IndexFunc(r.Results, func(r report.Result) bool { return r.Fails() && !strings.Contains(notes(r), " in 0 of ") })
-				if i < 0 {
-					mu.Lock()
-					defer mu.Unlock()
-					missed = append(missed, s.Name)
-					t.Logf("NOT FOUND in %d runs%s", progress.Runs(), told(r))
-					return
-				}
-				saved, err := scenarios.Load(filepath.Join(out, r.Results[i].Scenario+".yaml"))
-				require.NoError(t, err)
-				t.Logf("FOUND in %d runs, with seed %d: %s\n%s", progress.Runs(), r.Seed, r.Results[i].Notes, saved.Marshal())
-				assertIsTheBugsFault(t, saved)
-			})
-		})
+		byName[s.Name] = s
 	}
-	all.Wait()
+	var mu sync.Mutex
+	// Each search has its share of the machine, and so less than a user's would.
+	specimentest.SideBySide(t, atOnce, byName, func(t *testing.T, name string, s clients.Specimen) {
+		out := t.TempDir()
+		r, progress := searchProcesses(t, specimenTarget(t, program, s),
+			Options{Subjects: []scenarios.Subject{scenarios.Client}, For: time.Minute, FailFast: true, Out: out, Parallel: suites.DefaultParallel / atOnce})
+		// A failure that never came again may have been the machine's.
+		i := slices.IndexFunc(r.Results, func(r report.Result) bool { return r.Fails() && !strings.Contains(notes(r), " in 0 of ") })
+		if i < 0 {
+			mu.Lock()
+			defer mu.Unlock()
+			missed = append(missed, name)
+			t.Logf("NOT FOUND in %d runs%s", progress.Runs(), told(r))
+			return
+		}
+		saved, err := scenarios.Load(filepath.Join(out, r.Results[i].Scenario+".yaml"))
+		require.NoError(t, err)
+		t.Logf("FOUND in %d runs, with seed %d: %s\n%s", progress.Runs(), r.Seed, r.Results[i].Notes, saved.Marshal())
+		assertIsTheBugsFault(t, saved)
+	})
 	return missed
 }
 
@@ -105,7 +101,7 @@ func assertIsTheBugsFault(t *testing.T, saved *scenarios.Scenario) {
 
 func TestSoakClientBugsAreFound(t *testing.T) {
 	specimens := slices.DeleteFunc(slices.Clone(clients.Buggy), func(s clients.Specimen) bool { return s.Volume })
-	missed := hunt(t, buildSpecimen(t), specimens)
+	missed := hunt(t, buildSpecimen(t), 3, specimens)
 	t.Logf("found %d of %d; not found: %v", len(specimens)-len(missed), len(specimens), missed)
 	assert.LessOrEqual(t, 10*len(missed), len(specimens))
 }
@@ -120,5 +116,5 @@ func TestSoakDeepBugsPassTheCatalogAndAreFound(t *testing.T) {
 		require.NoError(t, err)
 		assert.Zero(t, r.ExitStatus(), told(r))
 	}
-	assert.Empty(t, hunt(t, program, clients.Deep))
+	assert.Empty(t, hunt(t, program, 1, clients.Deep))
 }
