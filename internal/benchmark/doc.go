@@ -1,2 +1,2 @@
-// Package benchmark has only the benchmarks that time deadzone as a whole process.
+// Package benchmark has only the benchmarks that time deadzone from outside, as its users call it.
 package benchmark

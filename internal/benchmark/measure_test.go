@@ -20,7 +20,7 @@ import (
 
 type measured struct {
 	report report.Report
-	// cpu includes the children, and a busy machine does not stretch it as it does took.
+	// cpu includes the children that deadzone waited for, and a busy machine does not stretch it as it does took.
 	took, cpu time.Duration
 	// peakMB is the most that deadzone, or any one child of it, held resident.
 	peakMB int64
