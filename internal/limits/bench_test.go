@@ -49,8 +49,14 @@ func TestBenchOtherInputsCostInProportion(t *testing.T) {
 		return run(t, capped(t, map[string]string{"s.yaml": fmt.Sprintf("steps: [write: {name: a, pad: %d}]", n)}, "run", "s.yaml"))
 	})
 	inProportion(t, "a probe's output", 60*mib, func(n int) outcome {
-		config := fmt.Sprintf(`server: {command: '%q serve --port $PORT --db $DEADZONE_DIR/db', effects: {command: "%s"}}`, testenv.Deadzone(t),
-			fmt.Sprintf("yes chatter | head -c %d; curl -s --noproxy '*' -H 'Authorization: Bearer test-ana' $DEADZONE_URL/v1/mutations", n))
+		config := fmt.Sprintf(`server:
+  command: '%q serve --port $PORT --db $DEADZONE_DIR/db'
+  users: {Authorization: Bearer test-ana}
+  write: {path: /v1/mutations, body: '{"entity":"{{entity}}","type":"t","payload":{{payload}}}'}
+  effects:
+    command: |
+      yes chatter | head -c %d
+      curl -s --noproxy '*' -H 'Authorization: Bearer test-ana' $DEADZONE_URL/v1/mutations`, testenv.Deadzone(t), n)
 		return run(t, capped(t, map[string]string{"deadzone.yaml": config}, "run", "replay"))
 	})
 	inProportion(t, "a report", 100*mib, func(n int) outcome {

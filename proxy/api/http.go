@@ -97,7 +97,7 @@ func (s *Server) serve(success int, e endpoint) http.HandlerFunc {
 }
 
 func (s *Server) invoke(e endpoint, w http.ResponseWriter, r *http.Request) (any, error) {
-	body, err := readText(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(transform.NewReader(http.MaxBytesReader(w, r.Body, maxBody), unicode.BOMOverride(transform.Nop)))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, &failure{Status: http.StatusRequestEntityTooLarge, Message: "the request body is over 8 MiB"}
 	} else if err != nil {
@@ -111,11 +111,6 @@ func (s *Server) invoke(e endpoint, w http.ResponseWriter, r *http.Request) (any
 		return nil, errProxyNotFound
 	}
 	return e(c)
-}
-
-// readText reads UTF-8, or whatever a byte order mark announces.
-func readText(r io.Reader) ([]byte, error) {
-	return io.ReadAll(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 }
 
 func reply(w http.ResponseWriter, status int, body any) {

@@ -12,7 +12,7 @@ import (
 	"github.com/deadzone/deadzone/proxy"
 )
 
-// proxySpec is a proxy as JSON, in requests, replies and the config file.
+// proxySpec is a proxy as JSON, in requests and replies.
 type proxySpec struct {
 	Name     string      `json:"name"`
 	Listen   string      `json:"listen"`
@@ -50,20 +50,12 @@ func (spec proxySpec) check(where string) error {
 			err = fmt.Errorf("%w: %s", proxy.ErrToxicExists, name)
 		}
 		if err != nil {
-			return toxicFailure(&badToxic{i, fmt.Errorf("toxic %d%s: %w", i+1, where, err)})
+			return toxicFailure(fmt.Errorf("toxic %d%s: %w", i+1, where, err))
 		}
 		names[name] = true
 	}
 	return nil
 }
-
-// badToxic says which of a proxy's toxics an error is about.
-type badToxic struct {
-	index int
-	error
-}
-
-func (b *badToxic) Unwrap() error { return b.error }
 
 func checkAddress(field, addr string) error {
 	_, port, err := net.SplitHostPort(addr)

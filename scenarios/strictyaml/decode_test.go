@@ -125,6 +125,7 @@ func TestValuesAreReadAsTheyLook(t *testing.T) {
 	for text, want := range map[string]any{
 		"v: a\tb":                 "a\tb",
 		"v: |-\n  a  \n":          "a  ",
+		"v: //":                   "//",
 		"v: !!str 1":              "1",
 		"&name v: 1":              uint64(1),
 		"---\n---\nv: -1_000":     int64(-1000),

@@ -46,7 +46,7 @@ func (s source) explain(at Position, message string) error {
 var plainSlips = []slip{
 	{regexp.MustCompile(`(^|:|^-)` + oddSpace + `|` + oddSpace + `$`), retypeSpaces},
 	{regexp.MustCompile(`^` + curlyQuote), retypeQuotes},
-	{regexp.MustCompile(`(^|\s)(//(\s|$)|/\*\s.*\*/)`), commentsInYAML},
+	{regexp.MustCompile(`(^|\s)(//\s|/\*\s.*\*/)|\s//$`), commentsInYAML},
 }
 
 // findSlip refuses what would be read, in silence, as something other than it looks.

@@ -62,24 +62,30 @@ func Read(from io.Reader) (*Report, error) {
 	return r, nil
 }
 
-var errTooLarge = fmt.Errorf("a report is at most %d MiB", maxReportBytes>>20)
-
 // readWhole refuses a long file unread, and a long stream before its pieces are joined.
 func readWhole(from io.Reader) ([]byte, error) {
+	next := int64(64 << 10)
 	if file, ok := from.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Size() > maxReportBytes {
-			return nil, errTooLarge
+		if info, err := file.Stat(); err == nil {
+			next = max(next, info.Size()+1)
 		}
 	}
 	var pieces [][]byte
-	for size := 0; size <= maxReportBytes; {
-		data, err := io.ReadAll(io.LimitReader(from, 1<<20))
-		if err != nil || len(data) == 0 {
-			return bytes.Join(pieces, nil), err
+	for room := int64(maxReportBytes + 1); next <= room && room > 0; next = min(1<<20, room) {
+		piece := make([]byte, next)
+		n, err := io.ReadFull(from, piece)
+		pieces, room = append(pieces, piece[:n]), room-int64(n)
+		switch {
+		case err == nil:
+		case !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, err
+		case len(pieces) == 1:
+			return pieces[0], nil
+		default:
+			return bytes.Join(pieces, nil), nil
 		}
-		pieces, size = append(pieces, data), size+len(data)
 	}
-	return nil, errTooLarge
+	return nil, fmt.Errorf("a report is at most %d MiB", maxReportBytes>>20)
 }
 
 // lineOf places an error of encoding/json, if it has a place.

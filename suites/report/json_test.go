@@ -73,9 +73,9 @@ func TestReadRefuses(t *testing.T) {
 	}
 }
 
-func TestAReportOpensAsPowerShellSavedIt(t *testing.T) {
+func TestAReportOpensHoweverItWasSaved(t *testing.T) {
 	want, stored := storedReport(t)
-	for _, saved := range []string{testinput.PowerShell(t, stored), "\ufeff" + stored} {
+	for _, saved := range []string{testinput.PowerShell(t, stored), "\ufeff" + stored, strings.Repeat(" ", 2<<20) + stored} {
 		got, err := Read(strings.NewReader(saved))
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
