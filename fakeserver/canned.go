@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/deadzone/deadzone/fakeserver/dialect"
@@ -25,7 +26,7 @@ type Canned struct {
 // Validate reports a reply that could never be chosen, or sent.
 func (c Canned) Validate() error { return cmp.Or(c.route().validate(), validateReply(c.Wording)) }
 
-func (c Canned) route() route { return route{method: c.Method, path: c.Path, header: c.Header} }
+func (c Canned) route() route { return newRoute(c.Method, c.Path, c.Header) }
 
 // Can adds canned replies. A request gets the first that selects it, and those
 // of a later call come before those of an earlier one. A request that none
@@ -44,21 +45,31 @@ func newCan(c Canned, d *dialect.Dialect) can {
 	return can{c.route(), c.Query, madeUp(c.Wording, d.Mean(c.Status, []byte(c.Body)))}
 }
 
-func (c *can) selects(r *http.Request) bool {
+func (c *can) selects(r *http.Request, query func() url.Values) bool {
+	if !c.matches(r) {
+		return false
+	}
 	for name, value := range c.query {
-		if !slices.Contains(r.URL.Query()[name], value) {
+		if !slices.Contains(query()[name], value) {
 			return false
 		}
 	}
-	return c.matches(r)
+	return true
 }
 
 var accepted = madeUp(dialect.Wording{Status: http.StatusOK, Body: "{}"}, dialect.Saved)
 
 // cannedReply is the answer to a request that goes to no real server.
 func (x *exchange) cannedReply() (response, bool) {
-	for i := range x.canned {
-		if x.canned[i].selects(x.r) {
+	var parsed url.Values
+	query := func() url.Values {
+		if parsed == nil {
+			parsed = x.r.URL.Query()
+		}
+		return parsed
+	}
+	for i := len(x.canned) - 1; i >= 0; i-- {
+		if x.canned[i].selects(x.r, query) {
 			return x.canned[i].reply, true
 		}
 	}

@@ -105,7 +105,7 @@ type Fake struct {
 	round    context.Context // ends at Reset or Close
 	endRound context.CancelFunc
 	script   script
-	canned   []can // replaced, never changed
+	canned   []can // the last is tried first; only appended to, so a request can keep its view
 	chance   *rand.Rand
 	writes   writeLog
 	holds    []*hold

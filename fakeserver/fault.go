@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strconv"
 	"time"
@@ -231,10 +230,11 @@ func Reject() Fault { return Fault{Do: DoReject} }
 // Pass lets one request through, so that a later fault meets the next.
 func Pass() Fault { return Fault{Do: DoPass} }
 
-func (f *Fault) route() route { return route{method: f.Method, path: f.Path, header: f.Header} }
+func (f *Fault) route() route { return newRoute(f.Method, f.Path, f.Header) }
 
-func (f *Fault) selects(r *http.Request, a *Attempt) bool {
-	if f.Token != (a.Kind == KindToken) || !f.route().matches(r) {
+// selects applies the selectors that are not the route's.
+func (f *Fault) selects(a *Attempt) bool {
+	if f.Token != (a.Kind == KindToken) {
 		return false
 	}
 	if f.Write == "" && f.Attempt == 0 {

@@ -16,10 +16,16 @@ import (
 type route struct {
 	method, path string
 	header       map[string]string
+	// prefix is the path up to its first wildcard. It rules out most of a long script cheaply.
+	prefix string
 }
 
-func (s route) matches(r *http.Request) bool {
-	if s.method != "" && !strings.EqualFold(s.method, r.Method) {
+func newRoute(method, pattern string, header map[string]string) route {
+	return route{method, pattern, header, pattern[:strings.IndexAny(pattern+"*", `*?[\`)]}
+}
+
+func (s *route) matches(r *http.Request) bool {
+	if !strings.HasPrefix(r.URL.Path, s.prefix) || s.method != "" && !strings.EqualFold(s.method, r.Method) {
 		return false
 	}
 	if s.path != "" {

@@ -26,6 +26,7 @@ func (p *Progress) unfired() bool {
 // scripted is a fault in the script.
 type scripted struct {
 	Progress
+	where   route
 	action  action
 	answer  response // if it makes one up
 	retired bool
@@ -80,12 +81,11 @@ func (f *Fake) add(replies []Canned, faults []Fault) error {
 	if len(f.script.all)+len(faults) > MaxScript || len(f.canned)+len(cans) > MaxScript {
 		return fmt.Errorf("a fake holds at most %d faults and as many canned replies; reset it", MaxScript)
 	}
-	if len(cans) > 0 {
-		f.canned = append(cans, f.canned...)
-	}
+	slices.Reverse(cans)
+	f.canned = append(f.canned, cans...)
 	for _, fault := range faults {
 		fault.Do = fault.Action()
-		s := &scripted{Progress: Progress{Fault: fault}, action: actions[fault.Do], answer: answerOf(fault, &f.cfg.Dialect), firstAnswered: make(chan struct{})}
+		s := &scripted{Progress: Progress{Fault: fault}, where: fault.route(), action: actions[fault.Do], answer: answerOf(fault, &f.cfg.Dialect), firstAnswered: make(chan struct{})}
 		f.script.all, f.script.live = append(f.script.all, s), append(f.script.live, s)
 	}
 	return nil
@@ -148,8 +148,8 @@ func (f *Fake) Verify() error {
 
 // choose picks the fault for a request, if any. The caller holds f.mu.
 func (f *Fake) choose(x *exchange) *scripted {
-	for _, s := range f.script.live {
-		if !s.selects(x.r, x.attempt) || s.action.keeps && x.upload != nil {
+	for i, s := range f.script.live {
+		if !s.where.matches(x.r) || !s.selects(x.attempt) || s.action.keeps && x.upload != nil {
 			continue
 		}
 		// A rejection of a write that may have been applied would be a lie.
@@ -161,7 +161,7 @@ func (f *Fake) choose(x *exchange) *scripted {
 			continue
 		}
 		if s.Fired++; s.spent() {
-			f.script.prune()
+			f.script.live = slices.Delete(f.script.live, i, i+1)
 		}
 		return s
 	}
