@@ -89,7 +89,7 @@ func (t *Times) UnmarshalText(text []byte) error {
 		*t = Always
 		return nil
 	}
-	n, err := strconv.Atoi(string(text))
+	n, err := strconv.Atoi(string(bytes.TrimSuffix(text, []byte(".0"))))
 	if err != nil || n < 1 {
 		return fmt.Errorf("times is a number from 1 up, or always, not %q", text)
 	}

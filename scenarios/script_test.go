@@ -40,13 +40,19 @@ canned:
       {"é😀": "a/b"}
 faults:
   - {write: any, times: always, do: delay, for: 1s}
-`, `{"upstream":"http:\/\/127.0.0.1:3000\/api","seed":7,"cors":true,"auth":{"token_path":"/login"},"rotate_tokens":true,"key":{"json":"id"},
+`, `{"upstream":"http:\/\/127.0.0.1:3000\/api","seed":7.0,"cors":true,"auth":{"token_path":"/login"},"rotate_tokens":true,"key":{"json":"id"},
 	"canned":[{"path":"/me","query":{"v":"1.10"},"body":"{\"\u00e9\ud83d\ude00\": \"a/b\"}\n"}],
 	"faults":[{"write":"any","times":"always","do":"delay","for":"1s"}]}`} {
 		script, err := loadScript(t, text)
 		require.NoError(t, err)
 		assert.Equal(t, want, script.Config())
 	}
+}
+
+func TestAWholeNumberMayHaveAPoint(t *testing.T) {
+	script, err := loadScript(t, `{"faults": [{"status": 503.0, "times": 2.0}]}`)
+	require.NoError(t, err)
+	assert.Equal(t, []fakeserver.Fault{{Times: 2, Wording: dialect.Wording{Status: 503}}}, script.Config().Faults)
 }
 
 func TestAMistakeInAScriptHasItsPosition(t *testing.T) {
