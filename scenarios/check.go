@@ -173,9 +173,9 @@ func (r *rehearsal) write(w Write) error {
 	case w.Entities > 0:
 		return errors.New("entities needs a count")
 	case w.Pad > MaxPad:
-		return fmt.Errorf("pad is over the limit of %d MB", MaxPad>>20)
+		return fmt.Errorf("pad is over the limit of %d MiB", MaxPad>>20)
 	case r.payloads > MaxPayloads:
-		return fmt.Errorf("the writes' payloads come to more than the limit of %d MB", MaxPayloads>>20)
+		return fmt.Errorf("the writes' payloads come to more than the limit of %d MiB", MaxPayloads>>20)
 	}
 	return cmp.Or(one(r.made, w.Like), one(r.made, w.After...), r.make(w.Name))
 }

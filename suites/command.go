@@ -3,6 +3,7 @@ package suites
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -64,19 +65,17 @@ type serverProcess struct {
 func (p serverProcess) URL() string { return "http://" + p.addr }
 
 func (s commandServer) Launch(ctx context.Context, place Place) (ServerInstance, error) {
-	port := strconv.Itoa(place.Port)
-	p, err := s.command.start([]string{"PORT=" + port, "DEADZONE_DIR=" + place.Dir, "DEADZONE_NOTIFY_URL=" + place.NotifyURL}, copyTo(place.Log), place.Log)
+	if err := awaitFreePort(ctx, place); err != nil {
+		return nil, err
+	}
+	p, err := s.command.start([]string{"PORT=" + strconv.Itoa(place.Port), "DEADZONE_DIR=" + place.Dir, "DEADZONE_NOTIFY_URL=" + place.NotifyURL}, copyTo(place.Log), place.Log)
 	if err != nil {
 		return nil, err
 	}
 	late := time.After(place.StartWait)
 	for pause := time.Millisecond; ; pause = min(pause*5/4, 50*time.Millisecond) {
-		// A server that listens on "localhost" may have taken either family.
-		for _, host := range []string{"127.0.0.1", "::1"} {
-			if conn, err := place.Network.Dial(ctx, "tcp", net.JoinHostPort(host, port)); err == nil {
-				conn.Close()
-				return serverProcess{p, net.JoinHostPort(host, port)}, nil
-			}
+		if addr := listening(ctx, place); addr != "" {
+			return serverProcess{p, addr}, nil
 		}
 		select {
 		case <-time.After(pause):
@@ -91,4 +90,28 @@ func (s commandServer) Launch(ctx context.Context, place Place) (ServerInstance,
 		p.Kill()
 		return nil, err
 	}
+}
+
+// listening is the address at which the place's port accepts, or empty. A server
+// that listens on "localhost" may have taken either family.
+func listening(ctx context.Context, place Place) string {
+	for _, host := range []string{"127.0.0.1", "::1"} {
+		addr := net.JoinHostPort(host, strconv.Itoa(place.Port))
+		if conn, err := place.Network.Dial(ctx, "tcp", addr); err == nil {
+			conn.Close()
+			return addr
+		}
+	}
+	return ""
+}
+
+// awaitFreePort keeps an earlier launch, dying or out of the kill's reach, from passing for the next.
+func awaitFreePort(ctx context.Context, place Place) error {
+	for late := time.Now().Add(min(place.StartWait, 5*time.Second)); listening(ctx, place) != ""; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(late) {
+			return errors.New("its last launch outlived its kill, and still listens on $PORT: stop it, and have the command run the server itself, " +
+				"not through setsid or a container; or start it yourself and give server.url")
+		}
+	}
+	return nil
 }

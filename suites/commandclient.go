@@ -73,7 +73,7 @@ func (p *adapterProcess) Call(ctx context.Context, req adapter.Request) (adapter
 		return adapter.Reply{}, context.Cause(ctx)
 	case answer, open := <-p.replies:
 		if !open {
-			return adapter.Reply{}, fmt.Errorf("it printed a line longer than the limit of %d MB", MaxAdapterLine>>20)
+			return adapter.Reply{}, fmt.Errorf("it printed a line longer than the limit of %d MiB", MaxAdapterLine>>20)
 		}
 		return adapter.ParseReply(req.Op, answer)
 	case <-p.Exited():

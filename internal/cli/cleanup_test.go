@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 
@@ -20,9 +21,9 @@ import (
 const stubborn = `trap '' INT TERM HUP; exec 9>"$WITNESS"; echo started >&9
 sleep 600 & yes flood >&2 & "$DEADZONE" adapter; sleep 600`
 
-// startStubborn runs deadzone until the adapter has been launched so many times.
+// startAdapter runs deadzone until the adapter has been launched so many times.
 // The witness then ends only once every process of every launch is gone.
-func startStubborn(t *testing.T, launches int, args ...string) (cmd *exec.Cmd, witness io.Reader, temp string) {
+func startAdapter(t *testing.T, adapter string, launches int, args ...string) (cmd *exec.Cmd, witness io.Reader, temp string) {
 	temp, pipe := t.TempDir(), filepath.Join(t.TempDir(), "witness")
 	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
 	// Our own writer keeps the pipe from ending between launches.
@@ -34,7 +35,7 @@ func startStubborn(t *testing.T, launches int, args ...string) (cmd *exec.Cmd, w
 	t.Cleanup(func() { reader.Close() })
 
 	binary := testenv.Deadzone(t)
-	cmd = exec.CommandContext(t.Context(), binary, append([]string{"run", "--client", stubborn}, args...)...)
+	cmd = exec.CommandContext(t.Context(), binary, append([]string{"run", "--client", adapter}, args...)...)
 	cmd.Env = append(os.Environ(), "WITNESS="+pipe, "DEADZONE="+binary, "TMPDIR="+temp)
 	require.NoError(t, cmd.Start())
 	lines := bufio.NewReader(reader)
@@ -58,7 +59,7 @@ func TestNothingOutlivesARun(t *testing.T) {
 		"that is killed":       {"long-outage", 2, os.Kill, -1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cmd, witness, temp := startStubborn(t, c.launches, c.scenario)
+			cmd, witness, temp := startAdapter(t, stubborn, c.launches, c.scenario)
 			if c.signal != nil {
 				require.NoError(t, cmd.Process.Signal(c.signal))
 			}
@@ -81,4 +82,16 @@ func TestARunUnderNohupOutlastsAHangUp(t *testing.T) {
 	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "DEADZONE="+binary)
 	output, err := cmd.CombinedOutput()
 	assert.NoError(t, err, "%s", output)
+}
+
+// timeout puts itself and its command in a process group of their own, and so does job control.
+func TestAWrapperWithItsOwnGroupIsKilledWhole(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux lists a process's children")
+	}
+	const wrapped = `exec 9>"$WITNESS"; timeout 600 sh -c 'echo started >&9; sleep 600 & "$DEADZONE" adapter; sleep 600'; exit`
+	cmd, witness, _ := startAdapter(t, wrapped, 3, "kill-in-flight")
+	assert.NoError(t, cmd.Wait())
+	_, err := io.ReadAll(witness)
+	require.NoError(t, err)
 }

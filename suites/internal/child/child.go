@@ -94,7 +94,9 @@ func (p *Process) signal(sig syscall.Signal) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.dead {
-		_ = syscall.Kill(-p.pid, sig) // it fails only if the group is already gone
+		for _, group := range append([]int{p.pid}, groupsUnder(p.pid)...) {
+			_ = syscall.Kill(-group, sig) // it fails only if the group is already gone
+		}
 		p.dead = sig == syscall.SIGKILL
 	}
 }
