@@ -72,6 +72,9 @@ func (x *exchange) read() dialect.Request {
 		x.upload = &upload{rest: x.r.Body}
 		a.Unreadable = fmt.Sprintf("the body is longer than %d bytes, and only those were searched", cfg.Buffer)
 	}
+	if cfg.Lookups && a.Reads() {
+		return dialect.Request{}
+	}
 	read, err := cfg.Dialect.Read(x.r.URL, x.r.Header, body)
 	if err != nil && !more {
 		a.Unreadable = err.Error()

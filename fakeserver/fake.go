@@ -44,6 +44,9 @@ type Config struct {
 	// FreshConnections sends each request upstream on a connection of its own,
 	// so that no idle connection can go stale or tie up a one-thread server.
 	FreshConnections bool
+	// Lookups says that no write travels by GET or HEAD. Such a request with a
+	// tracer only looks its write up, so it is no attempt and uses up no write's fault.
+	Lookups bool
 	// Buffer is the longest body that is held whole; default DefaultBuffer. A
 	// longer one is streamed, and only this much of it is searched for tracers.
 	Buffer int

@@ -161,3 +161,6 @@ func (f *Fake) Journal() Journal {
 	}
 	return attempts
 }
+
+// Reads reports whether the attempt is a GET or a HEAD.
+func (a *Attempt) Reads() bool { return a.Method == http.MethodGet || a.Method == http.MethodHead }

@@ -102,7 +102,7 @@ func (r *clientRun) open() (err error) {
 	r.fake, err = fakeserver.Start(fakeserver.Config{
 		Upstream: r.servers[scenarios.TheServer].URL(), Seed: r.seed, Dialect: r.ownDialect(r.cfg.Dialect), Auth: auth,
 		CORS: r.suite.target.Client.Traits().Browser, FreshConnections: r.suite.target.Server.Traits().Wire == OwnWire, JournalSize: 1, Buffer: dialect.MaxBody,
-		Prepare: r.translate, Observe: r.observe, Listen: network.Listen, Dial: network.Dial, Now: r.now,
+		Lookups: r.calibration.lookups, Prepare: r.translate, Observe: r.observe, Listen: network.Listen, Dial: network.Dial, Now: r.now,
 	})
 	if err != nil {
 		return err

@@ -22,6 +22,8 @@ type calibration struct {
 	latency time.Duration // of the server, for a typical write
 	// onePerEntity means that the server refuses a second write to an entity.
 	onePerEntity bool
+	// lookups means that the client does not send its writes by GET.
+	lookups bool
 
 	clientName string
 	can        []string

@@ -69,6 +69,7 @@ func (r *clientRun) landCleanWrites(c *calibration) (saved []landed, _ error) {
 		if err != nil {
 			return saved, err
 		}
+		c.lookups = !l.attempt.Reads()
 		reused := l.key() != "" && slices.ContainsFunc(saved, func(earlier landed) bool { return earlier.key() == l.key() })
 		switch meaning := l.attempt.Server.Meaning; {
 		case reused:

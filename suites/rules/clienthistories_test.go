@@ -1,7 +1,6 @@
 package rules_test
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -132,15 +131,6 @@ func TestClientEffectHistories(t *testing.T) {
 			s.send(s.accept("c", "e"), acked)
 			s.Terms.Probe.Shows, s.Effects = history.LatestPerEntity, []string{"a", "c"}
 		}, allSent()},
-		{"looked up by its tracer, not found, and sent again", fine, func(s *clientStory, a *history.Write) {
-			s.send(a, lost)
-			s.sendAs(a, "", fate{status: 404, calm: true}).Method = http.MethodGet
-			s.send(a, acked)
-		}, allSent()},
-		{"an API that writes by GET", scenarios.Final, func(s *clientStory, a *history.Write) {
-			s.send(a, refused).Method = http.MethodGet
-			s.send(a, refused).Method = http.MethodGet
-		}, needsAttention("a")},
 		{"folded into a later write that was rejected", fine, func(s *clientStory, _ *history.Write) {
 			s.Terms.Coalesces = true
 			s.accept("b", "e")

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"net/http"
 	"slices"
 	"time"
 
@@ -73,13 +72,8 @@ func newTrial(h *history.History) *trial {
 			t.writes = append(t.writes, w)
 		}
 	}
-	// A client may look a write up by its tracer, which is no attempt, unless that is how its API writes.
-	writesByGET := !slices.ContainsFunc(h.Attempts, func(a history.Attempt) bool { return len(a.Writes) > 0 && !reads(&a) })
 	for i := range h.Attempts {
 		a := &h.Attempts[i]
-		if reads(a) && a.Write == "" && !writesByGET {
-			continue
-		}
 		for _, carried := range a.Writes {
 			for _, w := range byTracer[carried.Tracer] {
 				if a.Write == "" || a.Write == w.Name {
@@ -99,8 +93,6 @@ func newTrial(h *history.History) *trial {
 	t.findFolded()
 	return t
 }
-
-func reads(a *history.Attempt) bool { return a.Method == http.MethodGet || a.Method == http.MethodHead }
 
 func (t *trial) finished() bool { return !t.h.Finished.IsZero() }
 
