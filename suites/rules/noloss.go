@@ -55,7 +55,7 @@ func lostByServer(t *trial, w *write) {
 	case saved != nil && !w.applied():
 		t.violate(w, by(saved), "Commit the effect durably, together with its key, before replying.",
 			"write %s was acknowledged with %d, but it never took effect", w.Name, saved.Server.Status)
-	case saved == nil && !w.eldest() && len(t.sharingKey(w)) == 0 && w.lastAttempt() != nil && w.lastAttempt().Server != nil:
+	case saved == nil && !w.eldest() && !w.lockedItself() && len(t.sharingKey(w)) == 0 && w.lastAttempt() != nil && w.lastAttempt().Server != nil:
 		t.violate(w, by(w.lastAttempt()), remedyContentKey, "write %s has its own key, and was refused with %d because its content equals %s's",
 			w.Name, w.lastAttempt().Server.Status, w.twins[0].Name)
 	}

@@ -12,7 +12,7 @@ func recovers(t *trial) {
 		case hung != nil:
 			t.violate(w, by(hung), remedyLock, "attempt %d of write %s was still kept waiting long after lock_ms, %d ms, had passed", hung.number, w.Name, t.h.Terms.Lock.Milliseconds())
 		case !t.ended(w):
-		case w.firstSaved() == nil && !w.eldest(): // refused for its content, which no-loss judges
+		case w.firstSaved() == nil && !w.eldest() && !w.lockedItself(): // refused for its content, which no-loss judges
 		case w.Stuck && !Locked(last.Server) && last.Server != nil && w.find(func(a *attempt) bool { return statusOf(a) != statusOf(last) }) == nil:
 			// No attempt of it ever got far enough to hold the key.
 			t.Doubts = append(t.Doubts, fmt.Sprintf("the server answered every attempt of write %s with %s; if it limits requests, lift the limit for these tests", w.Name, statusOf(last)))

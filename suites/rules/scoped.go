@@ -19,8 +19,9 @@ func scoped(t *trial) {
 			continue
 		}
 		switch owner, saved := others[i], w.firstSaved(); {
-		case saved == nil && slices.ContainsFunc(t.rivals(w), (*write).promised):
+		case slices.ContainsFunc(t.rivals(w), func(rival *write) bool { return rival.promised() && (saved == nil || rival.Made.Before(w.Made)) }):
 			// Its own user had used the key, which is for bound to judge.
+		case saved == nil && w.lockedItself():
 		case saved == nil:
 			t.violate(w, by(w.lastAttempt()), remedyScope, "%s's write %s was refused with %s, because %s had used the same key", w.User, w.Name, statusOf(w.lastAttempt()), owner.User)
 		case !w.counted:

@@ -153,6 +153,22 @@ func TestScopedHistories(t *testing.T) {
 			ben(201, otherReceipt)(s, a)
 			s.send(s.write("c", "k"), 422, "")
 		}, aAndB, ""},
+		"Ana gets her own old success after Ben": {func(s *serverStory, a *history.Write) {
+			ben(201, otherReceipt)(s, a)
+			s.send(s.write("c", "k"), 201, firstReceipt)
+		}, aAndB, "bound"},
+		"Ben's own hang-up leaves his key locked": {func(s *serverStory, a *history.Write) {
+			ben(0, "")(s, a)
+			s.send(s.Writes[1], 503, "")
+			s.Writes[1].Stuck = true
+		}, onlyA, "recovers"},
+		"an equal write's own hang-up leaves its key locked": {func(s *serverStory, a *history.Write) {
+			s.send(a, 201, firstReceipt)
+			b := s.write("b", "l")
+			b.Tracer, b.Stuck = "a", true
+			s.send(b, 0, "")
+			s.send(b, 503, "")
+		}, onlyA, "recovers"},
 		"Ben is refused the key that he has used himself": {func(s *serverStory, a *history.Write) {
 			ben(201, otherReceipt)(s, a)
 			c := s.write("c", "k")

@@ -54,6 +54,12 @@ func (t *trial) ended(w *write) bool {
 	return w.Stuck || !Retryable(last.Server) || mayBeRefused && Locked(last.Server) && last.Server.Meaning != dialect.Retry
 }
 
+// lockedItself reports whether w is stuck after an attempt of its own broke off,
+// which is for recovers to judge, whatever other write it resembles.
+func (w *write) lockedItself() bool {
+	return w.Stuck && w.find(func(a *attempt) bool { return a.Server == nil }) != nil
+}
+
 func statusOf(a *attempt) string {
 	if a.Server == nil {
 		return "no reply"
