@@ -328,7 +328,7 @@ func clientSamples() []sample {
 	with(sameEntity, settled, write(scenarios.Write{Name: "b", Entity: "a"}))
 	with(equalWrites, settled, write(scenarios.Write{Name: "b", Like: "a"}))
 	with(dependency, write(scenarios.Write{Name: "b", After: []string{"a"}}))
-	with(manyWrites, write(scenarios.Write{Name: bulkName, Count: 2, Entities: 1}))
+	with(manyWrites, write(scenarios.Write{Name: bulkName, Count: 3, Entities: 1}))
 	with(versions, created, edit)
 	with(officeEdit, created, edit)
 	with(deletion, remove)

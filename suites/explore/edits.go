@@ -99,6 +99,7 @@ func simplifications(s *scenarios.Scenario) []edit {
 		func(s *scenarios.Scenario) { s.Start.RetryMS = 0 },
 		func(s *scenarios.Scenario) { s.Start.TimeoutMS = 0 },
 		func(s *scenarios.Scenario) { s.Start.Provider = "" },
+		unversion,
 	}
 	for i, step := range s.Steps {
 		switch {
@@ -111,6 +112,7 @@ func simplifications(s *scenarios.Scenario) []edit {
 				func(w *scenarios.Write) { w.Delete = false },
 				func(w *scenarios.Write) { *w = scenarios.Write{Name: w.Name} },
 				func(w *scenarios.Write) { w.Pad = 0 },
+				func(w *scenarios.Write) { w.Entities = min(w.Entities, 1) },
 				func(w *scenarios.Write) { w.Count -= w.Count / 2 },
 			)...)
 		case step.Fault != nil:
@@ -149,6 +151,17 @@ func inTurn(i int) edit {
 			} else {
 				s.Steps = append(s.Steps, scenarios.Step{Send: &send})
 			}
+		}
+	}
+}
+
+// unversion makes plain writes of all edits at once, since an entity has versions for all its writes or for none.
+func unversion(s *scenarios.Scenario) {
+	for i, step := range s.Steps {
+		if step.Office != nil {
+			s.Steps[i] = scenarios.Step{}
+		} else if step.Write != nil {
+			step.Write.Version, step.Write.Set = nil, nil
 		}
 	}
 }

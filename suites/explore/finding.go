@@ -26,6 +26,7 @@ type finding struct {
 	unfinished bool // time ran out before it could be shrunk further
 	repeats    int  // other generated scenarios that it accounts for
 	file       string
+	created    bool // the file was not there before
 }
 
 // describe gives the scenario its name and its sentence. Both follow from what
@@ -91,7 +92,7 @@ func (f *finding) save(dir string) error {
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if err == nil {
 			_, err = fmt.Fprintf(file, "# Found by deadzone explore. %s\n%s", f.reproduction(), text)
-			err = errors.Join(err, file.Close())
+			err, f.created = errors.Join(err, file.Close()), true
 		} else if errors.Is(err, fs.ErrExist) {
 			if there, unreadable := scenarios.Load(path); unreadable != nil || !bytes.Equal(there.Marshal(), text) {
 				f.scenario.Name = base + "-" + strconv.Itoa(n)

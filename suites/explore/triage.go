@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -127,6 +128,7 @@ func (s *Search) conclude(c *caseload, f *finding) {
 	if c.explains(f.scenario) {
 		return
 	}
+	s.supersede(c, f)
 	if s.options.Out != "" && !f.result.Known() {
 		if err := f.save(s.options.Out); err != nil {
 			f.result.Notes = append(f.result.Notes, fmt.Sprintf("It could not be saved: %v", err))
@@ -140,4 +142,23 @@ func (s *Search) conclude(c *caseload, f *finding) {
 	if s.options.Found != nil {
 		s.options.Found(f.report())
 	}
+}
+
+// supersede withdraws the earlier findings that a plainer one accounts for, with the files made for them.
+func (s *Search) supersede(c *caseload, f *finding) {
+	if f.reproduced != trials || f.result.Known() {
+		return
+	}
+	c.findings = slices.DeleteFunc(c.findings, func(earlier *finding) bool {
+		if earlier.result.Known() || !f.pattern.matches(troublesIn(earlier.scenario)) {
+			return false
+		}
+		if earlier.created {
+			_ = os.Remove(earlier.file) // if it stays, it still shows the failure
+		}
+		f.repeats += 1 + earlier.repeats
+		f.result.Notes = append(f.result.Notes, "It replaces "+earlier.scenario.Name+", which needed more.")
+		s.findings = slices.DeleteFunc(s.findings, func(other *finding) bool { return other == earlier })
+		return true
+	})
 }

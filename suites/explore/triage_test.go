@@ -1,11 +1,14 @@
 package explore
 
 import (
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/deadzone/deadzone/scenarios"
+	"github.com/deadzone/deadzone/suites/config"
 	"github.com/deadzone/deadzone/suites/report"
 )
 
@@ -36,5 +39,34 @@ func TestAFailureThatNeverCameAgainDoesNotStandInForTheNext(t *testing.T) {
 		s.admit(t.Context(), symptom{}, plainFailure())
 		_, ok := s.nextCase(t.Context(), c)
 		assert.Equal(t, goesOn, ok, reproduced)
+	}
+}
+
+func TestAPlainerFailureReplacesThoseThatItAccountsFor(t *testing.T) {
+	c, out := new(caseload), t.TempDir()
+	s := &Search{options: Options{Out: out}}
+	conclude := func(steps ...scenarios.Step) {
+		f := &finding{failure: plainFailure(), symptom: symptom{scenarios.Client, scenarios.Once}, reproduced: trials}
+		f.scenario.Steps = append([]scenarios.Step{{Write: &scenarios.Write{Name: "a"}}}, steps...)
+		f.pattern = patternOf(f.scenario)
+		f.describe()
+		s.conclude(c, f)
+	}
+	conclude(scenarios.Step{Network: scenarios.Reset}, scenarios.Step{Kill: scenarios.TheClient})
+	conclude(scenarios.Step{Network: scenarios.Reset})
+	assert.Len(t, s.findings, 1)
+	files, _ := filepath.Glob(filepath.Join(out, "*"))
+	assert.Equal(t, []string{filepath.Join(out, "once-after-reset.yaml")}, files)
+}
+
+func TestManyWritesToOneEntityAreTheSameFailureAsTwo(t *testing.T) {
+	for seed := range int64(5) {
+		r, _ := search(t, config.Config{}, Options{Seed: seed}, func(s *scenarios.Scenario, _ int64) scenarios.Rule {
+			shares := slices.Contains(troublesIn(s), sameEntity) || slices.ContainsFunc(s.Steps, func(step scenarios.Step) bool {
+				return step.Write != nil && step.Write.Entities > 0 && step.Write.Count > step.Write.Entities
+			})
+			return breaking(scenarios.Order, shares && inOrder(s, killClient))
+		})
+		assert.NotContains(t, onlyFinding(t, r).Scenario, manyWrites)
 	}
 }

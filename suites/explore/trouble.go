@@ -118,12 +118,12 @@ func (t *troubleList) steps(steps []scenarios.Step) {
 }
 
 func (t *troubleList) write(w scenarios.Write) {
-	t.note(sameEntity, t.again(cmp.Or(w.Entity, w.Name)))
+	t.note(sameEntity, t.again(cmp.Or(w.Entity, w.Name)) || w.Entities > 0 && w.Count > w.Entities)
 	t.note(equalWrites, w.Like != "")
 	t.note(dependency, len(w.After) > 0)
 	t.note(versions, w.Version != nil)
 	t.note(deletion, w.Delete)
-	t.note(manyWrites, w.Count > 1)
+	t.note(manyWrites, w.Count > 2)
 }
 
 func (t *troubleList) send(s scenarios.Send) {
