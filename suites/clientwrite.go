@@ -118,11 +118,16 @@ func (r *clientRun) write(w scenarios.Write) error {
 	return err
 }
 
-// firstFault is when an attempt of the write first met a fault.
+// firstFault is when an attempt of the write first met a fault, or a server that the steps had killed.
 func (r *clientRun) firstFault(write *history.Write) time.Time {
 	return read(r.world, func() time.Time {
 		attempts := r.attemptsOf[write.Tracer]
-		if i := slices.IndexFunc(attempts, func(i int) bool { return r.h.Attempts[i].Fault != nil }); i >= 0 {
+		killed := slices.ContainsFunc(r.h.Events, func(e history.Event) bool { return e.Kind == history.Killed && e.Process == scenarios.TheServer })
+		troubled := func(i int) bool {
+			a := r.h.Attempts[i]
+			return a.Fault != nil || killed && a.Server == nil && a.Reply != nil
+		}
+		if i := slices.IndexFunc(attempts, troubled); i >= 0 {
 			return r.h.Attempts[attempts[i]].Received
 		}
 		return time.Time{}

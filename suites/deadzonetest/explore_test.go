@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -227,4 +229,56 @@ func TestAClientThatIgnoresItsDialIsASetUpError(t *testing.T) {
 	sim.Client = func(Dial) adapter.Handler { return refadapter.New(nil) }
 	_, _, err := sim.search(t, true)
 	assert.ErrorContains(t, err, "connect through the dial")
+}
+
+// slowToRead yields many times over each read, as a busy scheduler might make it.
+type slowToRead struct{ net.Conn }
+
+func (c slowToRead) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	for range 200 {
+		runtime.Gosched()
+	}
+	return n, err
+}
+
+func TestASimulatedLookDoesNotRaceTheClient(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "look.yaml")
+	steps := "steps: [{fault: {write: a, do: reject}}, {write: a}, {wait: {write: a, until: answered}}, {pause: 50ms}, {kill: client}]"
+	require.NoError(t, os.WriteFile(file, []byte(steps), 0o600))
+	sim := specimen("resends-rejection")
+	open := sim.Client
+	sim.Client = func(dial Dial) adapter.Handler {
+		return open(func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := dial(ctx, network, addr)
+			return slowToRead{conn}, err
+		})
+	}
+	for range 10 {
+		require.Contains(t, verdict(t, sim, file).Gist(), "final")
+	}
+}
+
+// waitsForItsWrite answers a write only once it is no longer pending.
+type waitsForItsWrite struct{ adapter.Handler }
+
+func (c waitsForItsWrite) Handle(ctx context.Context, req adapter.Request) (adapter.Reply, error) {
+	reply, err := c.Handler.Handle(ctx, req)
+	for req.Op == adapter.OpWrite && ctx.Err() == nil {
+		if shown, _ := c.Handler.Handle(ctx, adapter.Request{Op: adapter.OpStatus}); len(shown.Pending) == 0 {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return reply, err
+}
+
+func TestAWriteMayWaitForAServerThatIsDown(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "down.yaml")
+	require.NoError(t, os.WriteFile(file, []byte("steps: [{kill: server}, {write: a}]"), 0o600))
+	sim := specimen("minimal")
+	open := sim.Client
+	sim.Config.Server, sim.Client = config.Server{}, func(dial Dial) adapter.Handler { return waitsForItsWrite{open(dial)} }
+	result := verdict(t, sim, file)
+	assert.Equal(t, report.Pass, result.Verdict, result.Reason)
 }

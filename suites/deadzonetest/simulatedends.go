@@ -102,6 +102,9 @@ func (c clientProcess) Kill() { c.crash(c.ClientInstance.Kill) }
 
 // Call drops an answer given after the kill, which would be a promise that the copy cannot keep.
 func (c clientProcess) Call(ctx context.Context, req adapter.Request) (adapter.Reply, error) {
+	if req.Op == adapter.OpStatus {
+		synctest.Wait() // or what a look shows would be up to the scheduler, and a saved file might not repeat
+	}
 	reply, err := c.ClientInstance.Call(ctx, req)
 	if c.dead.Load() {
 		return adapter.Reply{}, errors.New("killed")

@@ -18,7 +18,7 @@ func final(t *trial) {
 			if rejection != nil {
 				// Once the client has shown the rejection, neither a kill nor a slow machine excuses it.
 				admitted := slices.ContainsFunc(t.looks, func(l look) bool {
-					return l.shows(w) == scenarios.Attention && l.Asked.After(rejection.Reply.At) && l.Answered.Before(a.Received)
+					return l.shows(w) == scenarios.Attention && !l.Asked.Before(rejection.Reply.At) && l.Answered.Before(a.Received)
 				})
 				if admitted || t.heard(rejection.Attempt, a.Received) {
 					when := by(a)
