@@ -58,7 +58,16 @@ func (s *Suite) runOnce(ctx context.Context, blank report.Result, j job) (_ repo
 	if o.stands(result.Verdict) || o.err != nil && !swamped {
 		return result, o.history, ""
 	}
-	return result, o.history, starvationIn(o.history, s.starvation.total()-began.lost)
+	return result, o.history, o.starvation(s.starvation.total()-began.lost, j.reruns)
+}
+
+// starvation gives the reason for a rerun, if there is one. A mere possibility earns only the first.
+func (o outcome) starvation(lost time.Duration, reruns int) string {
+	sign := starvationIn(o.history, lost)
+	if sign == "" && reruns == 0 && replyMayBeUnheard(o.history, o.Violations) {
+		return "the client may have timed out on a reply that it seemed to ignore"
+	}
+	return sign
 }
 
 // stands reports whether no slowness could have brought the outcome about. A
