@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/deadzone/deadzone/internal/testenv"
@@ -12,7 +13,7 @@ import (
 	"github.com/deadzone/deadzone/suites/report"
 )
 
-// passes requires the reference pair to pass the whole catalog, with nothing
+// passes checks that the reference pair passes the whole catalog, with nothing
 // skipped or unobserved. It returns how many scenarios had to be run again.
 func passes(t *testing.T, seed int64, parallel int) (reruns int) {
 	t.Helper()
@@ -23,9 +24,9 @@ func passes(t *testing.T, seed int64, parallel int) (reruns int) {
 	require.NoError(t, err)
 	var story strings.Builder
 	report.Terminal{Out: &story}.Finish(r)
-	require.Equal(t, report.Tally{Passed: len(catalog)}, r.Tally(), story.String())
+	assert.Equal(t, report.Tally{Passed: len(catalog)}, r.Tally(), story.String())
 	for _, result := range r.Results {
-		require.Empty(t, result.Unobserved, result.Scenario)
+		assert.Empty(t, result.Unobserved, result.Scenario)
 		reruns += len(result.Notes)
 	}
 	return reruns

@@ -28,8 +28,10 @@ func TestSoakCatalog(t *testing.T) {
 			runs, reruns := min(round.runs, testenv.Runs(round.runs)), 0
 			for run := range runs {
 				reruns += passes(t, int64(1000*i+run), round.parallel)
+				if run%10 == 9 || run == runs-1 {
+					t.Logf("after %d runs of the catalog, %d scenarios have been run again for starvation", run+1, reruns)
+				}
 			}
-			t.Logf("%d runs of the catalog passed; %d scenarios were run again for starvation", runs, reruns)
 		})
 	}
 }

@@ -29,10 +29,21 @@ func TestPacedHistories(t *testing.T) {
 			s.send(a, acked)
 		}
 	}
+	behindAHungAttempt := func(wait time.Duration) func(*clientStory, *history.Write) {
+		return func(s *clientStory, a *history.Write) {
+			b := s.accept("b", "other")
+			s.send(b, lost).Ended = s.after(wait)
+			fails(rateLimited, 1, 0)(s, a)
+			s.send(b, acked)
+		}
+	}
 	judgeClientCases(t, []clientCase{
 		{"Retry-After, waited out", fine, fails(rateLimited, 1, time.Second), allSent()},
 		{"Retry-After, by a timer that rounds down", fine, fails(rateLimited, 1, 990*time.Millisecond), allSent()},
 		{"Retry-After, cut short", scenarios.Paced, fails(rateLimited, 1, 900*time.Millisecond), allSent()},
+		{"Retry-After, sent as a wait for the only connection ran out", fine, behindAHungAttempt(490 * time.Millisecond), allSent()},
+		{"Retry-After, ignored soon after another write's lost attempt", scenarios.Paced, behindAHungAttempt(100 * time.Millisecond), allSent()},
+		{"Retry-After, ignored long after it", scenarios.Paced, behindAHungAttempt(time.Second), allSent()},
 		{"a few retries at once", fine, fails(unavailable, 3, 0), allSent()},
 		{"a long run at half of retry_min_ms", fine, fails(unavailable, 20, 10*time.Millisecond), allSent()},
 		{"a long run below that", scenarios.Paced, fails(unavailable, 20, 9*time.Millisecond), allSent()},

@@ -143,7 +143,26 @@ func (t *trial) heard(a *history.Attempt, next time.Time) bool {
 	return a.Reply != nil && a.Reply.Whole && a.Reply.At.Before(next) &&
 		a.Reply.At.Sub(a.Received) < timeout*4/5 &&
 		!t.happened(a.Received, next, history.Killed, history.Frozen, history.Thawed, history.Link) &&
-		!t.mayBeOrphan(a, timeout*4/5)
+		!t.mayBeOrphan(a, timeout*4/5) && !t.mayHaveQueued(a, timeout)
+}
+
+// mayHaveQueued reports whether a came just as another write's attempt was timing
+// out. It may have spent its own time waiting for that one's connection.
+func (t *trial) mayHaveQueued(a *history.Attempt, timeout time.Duration) bool {
+	if len(a.Writes) == 0 {
+		return false
+	}
+	first, _ := slices.BinarySearchFunc(t.h.Attempts, a.Received.Add(-timeout*6/5), func(other history.Attempt, at time.Time) int { return other.Received.Compare(at) })
+	for i := first; i < len(t.h.Attempts) && a.Received.Sub(t.h.Attempts[i].Received) >= timeout*4/5; i++ {
+		other := &t.h.Attempts[i]
+		if len(other.Writes) > 0 && other.Writes[0].Tracer == a.Writes[0].Tracer {
+			continue
+		}
+		if other.Ended.IsZero() || other.Ended.Sub(other.Received) >= timeout*4/5 {
+			return true
+		}
+	}
+	return false
 }
 
 // mayBeOrphan reports whether a may have left just before the client lost its
