@@ -39,6 +39,20 @@ func TestExamples(t *testing.T) {
 	}
 }
 
+// A scenario of an example's own could be one that nothing can pass.
+func TestTheReferencePassesTheExamplesScenarios(t *testing.T) {
+	t.Parallel()
+	files, err := filepath.Glob("*/scenarios/*.yaml")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			mustRun(t, ".", testenv.Deadzone(t), "run", file)
+		})
+	}
+}
+
 func TestAdaptersAreUnder50Lines(t *testing.T) {
 	adapters, err := filepath.Glob("*/adapter.*")
 	require.NoError(t, err)
@@ -72,12 +86,16 @@ func (e *example) install(t *testing.T) {
 	}
 }
 
-func (e *example) run(t *testing.T, binary string) (output []byte) {
-	file := filepath.Join(t.TempDir(), "report.json")
-	cmd := exec.CommandContext(t.Context(), binary, append([]string{"run", "--json", file}, e.arguments(t, e.Run)...)...)
+func (e *example) deadzone(t *testing.T, binary string, args []string) ([]byte, error) {
+	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Dir = e.dir
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	output, runErr := cmd.CombinedOutput()
+	return cmd.CombinedOutput()
+}
+
+func (e *example) run(t *testing.T, binary string) (output []byte) {
+	file := filepath.Join(t.TempDir(), "report.json")
+	output, runErr := e.deadzone(t, binary, append([]string{"run", "--json", file}, e.arguments(t, e.Run)...))
 	text, err := os.ReadFile(file)
 	require.NoError(t, err, "deadzone wrote no report (%v):\n%s", runErr, output)
 	var r report.Report

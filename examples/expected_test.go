@@ -3,11 +3,13 @@
 package examples_test
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/scenarios/strictyaml"
 	"github.com/deadzone/deadzone/suites/config"
+	"github.com/deadzone/deadzone/suites/explore"
 	"github.com/deadzone/deadzone/suites/report"
 )
 
@@ -29,10 +32,12 @@ type example struct {
 	Run      []string           `yaml:"run"`
 	Soak     []string           `yaml:"soak"`
 	Failures map[string]failure `yaml:"failures"`
+	Explore  exploration        `yaml:"explore"`
 
-	dir     string
-	subject scenarios.Subject
-	results []report.Result // nil until it has run
+	dir           string
+	subject       scenarios.Subject
+	exploredLevel scenarios.Level
+	results       []report.Result // nil until it has run
 }
 
 type failure struct {
@@ -40,6 +45,32 @@ type failure struct {
 	Cause     string         `yaml:"cause"`
 	Design    bool           `yaml:"design"`
 	Sometimes bool           `yaml:"sometimes"`
+	Found     bool           `yaml:"found"`
+}
+
+// exploration is a search that must find nothing, since it goes without the trouble behind each known failure.
+type exploration struct {
+	Config  string   `yaml:"config"`
+	Runs    int      `yaml:"runs"`
+	Without []string `yaml:"without"`
+}
+
+func (x exploration) Validate() error {
+	if x.Runs < 1 {
+		return errors.New("explore needs its number of runs")
+	}
+	return explore.CheckTroubles(x.Without)
+}
+
+func (x exploration) arguments() []string {
+	args := []string{"explore", "--seed", "1", "--runs", strconv.Itoa(x.Runs)}
+	if x.Config != "" {
+		args = append(args, "--config", x.Config)
+	}
+	if len(x.Without) > 0 {
+		args = append(args, "--without", strings.Join(x.Without, ","))
+	}
+	return args
 }
 
 func (f failure) Validate() error {
@@ -55,13 +86,14 @@ func loadExamples(t *testing.T) []*example {
 	require.NotEmpty(t, configs)
 	var all []*example
 	for _, file := range configs {
-		cfg, err := config.Load(file)
-		require.NoError(t, err)
-		e := &example{dir: filepath.Dir(file), subject: scenarios.Server}
-		if cfg.Client.Own() {
-			e.subject = scenarios.Client
-		}
+		e := &example{dir: filepath.Dir(file)}
 		require.NoError(t, strictyaml.DecodeFile(filepath.Join(e.dir, "expected.yaml"), e))
+		cfg, err := config.Load(filepath.Join(e.dir, cmp.Or(e.Explore.Config, "deadzone.yaml")))
+		require.NoError(t, err)
+		e.subject, e.exploredLevel = scenarios.Server, cmp.Or(cfg.Server.Level, scenarios.Complete)
+		if cfg.Client.Own() {
+			e.subject, e.exploredLevel = scenarios.Client, cmp.Or(cfg.Client.Level, scenarios.Complete)
+		}
 		all = append(all, e)
 	}
 	return all

@@ -20,3 +20,6 @@ failures:
     cause: The default `Storage` and `Lock` are in the memory of one process.
   crash-mid-write: *inMemory
   two-replicas: *inMemory
+explore:
+  runs: 500
+  without: [key-reuse, second-route, second-user, kill-server, crash, replica]

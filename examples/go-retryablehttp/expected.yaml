@@ -10,3 +10,6 @@ failures:
     design: true
     cause: &policy "`DefaultRetryPolicy` retries connection errors, 429 and 5xx. For 408, 425 and an in-flight 409 it takes a `CheckRetry` of your own."
   in-flight-409: {rule: honest, design: true, cause: *policy}
+explore:
+  runs: 200
+  without: ["408", "425", in-flight]

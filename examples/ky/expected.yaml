@@ -31,3 +31,7 @@ failures:
     rule: no-loss
     design: true
     cause: It is an HTTP client, not a queue. A request lives only in memory, and dies with the process.
+explore:
+  config: deadzone.retry-safe.yaml
+  runs: 100
+  without: ["425", in-flight, retry-after-junk, portal, portal-redirect, cut-reply, stall-reply]

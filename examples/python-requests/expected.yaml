@@ -13,3 +13,6 @@ failures:
   retry-after-junk:
     rule: drains
     cause: "`Retry.parse_retry_after` raises `InvalidHeader` for a value that is neither seconds nor a date, which ends the retries."
+explore:
+  runs: 150
+  without: [retry-after-junk, portal, portal-redirect, cut-reply, stall-reply]

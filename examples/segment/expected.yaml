@@ -18,3 +18,9 @@ failures:
     rule: paced
     sometimes: true
     cause: "`getRetryAfterInSeconds` reads only a number. After a date the usual backoff of 1 to 2 s applies, which may be too short."
+  maintenance:
+    rule: paced
+    cause: "`Publisher.send` reads `Retry-After` only on a 429. After a 503 the usual backoff of 1 to 2 s applies."
+explore:
+  runs: 40
+  without: ["425", retry-after-date, portal, portal-redirect]

@@ -19,3 +19,9 @@ failures:
   retry-after-junk: *status
   request-timeout: *status
   portal-redirect: *status
+  maintenance:
+    rule: paced
+    cause: "`RequestSender` never reads `Retry-After`, so a 503 is retried after the usual half second."
+explore:
+  runs: 80
+  without: ["408", "425", "429", retry-after, retry-after-503, retry-after-date, retry-after-junk, portal, portal-redirect, cut-reply, stall-reply]

@@ -6,3 +6,5 @@ needs: [node, npm, chromium]
 install: npm ci && npm run build
 run: [lost-ack, reject-then-accept, loading-bay, kill-in-flight, relaunch-offline, entity-order]
 soak: [retry-safe, durable]
+explore:
+  runs: 60

@@ -52,3 +52,7 @@ failures:
     design: true
     cause: A mutation has no deadline; the retryer waits for as long as `mutationFn` does.
   stalled-reply: *deadline
+# Any outage can spend one of its four attempts, which is long-outage again.
+explore:
+  runs: 40
+  without: [reject, retry-after-date, blackhole, stall-reply, same-entity, many-writes, kill-client, close-tab, crash-tab, long-run, offline, cut, reset, kill-server]

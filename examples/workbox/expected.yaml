@@ -33,3 +33,10 @@ failures:
   blackhole:
     rule: drains
     cause: "`Queue.replayRequests` gives `fetch` no deadline, so the queue waits until the browser ends the sync event."
+  tab-crashed-in-flight:
+    rule: no-loss
+    found: true
+    cause: Chromium runs the service worker in the renderer of the page, so a crash of the tab ends both. The request that `shiftRequest` had taken out of IndexedDB is gone.
+explore:
+  runs: 60
+  without: ["408", "425", "429", "500", "503", retry-after, retry-after-503, retry-after-date, retry-after-junk, in-flight, portal, portal-redirect, reject, blackhole, kill-client, crash-tab]
