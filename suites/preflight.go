@@ -132,7 +132,8 @@ func (w *world) checkSettled(before []string) error {
 
 var (
 	nextPageLink  = regexp.MustCompile(`(?i)rel="?next`)
-	nextPageField = regexp.MustCompile(`(?i)"has_?(more|next_?page)"\s*:\s*true|"next"\s*:\s*"https?:`)
+	nextPageField = regexp.MustCompile(`(?i)"has_?(more|next_?page)"\s*:\s*true|"next"\s*:\s*"(https?:|\\?/)|` +
+		`next_?(page_?(url|token)|link)"\s*:\s*"[^"]|"total_?pages"\s*:\s*([2-9]|1\d)`)
 )
 
 // checkWhole reports a probe that says it has another page, on which effects would pass for lost.

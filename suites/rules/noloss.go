@@ -53,7 +53,7 @@ func lostByServer(t *trial, w *write) {
 	case saved != nil && !w.applied() && w.effects > 0:
 		t.violate(w, by(saved), remedyContentKey, "%d writes with equal content were acknowledged, and took effect only %s", len(w.twins), times(w.effects))
 	case saved != nil && !w.applied():
-		t.violate(w, by(saved), "Commit the effect durably, together with its key, before replying.",
+		t.violate(w, by(saved), "Commit the effect durably, together with its key, before replying. If the record is there, make the effects probe list every record, not one page.",
 			"write %s was acknowledged with %d, but it never took effect", w.Name, saved.Server.Status)
 	case saved == nil && !w.eldest() && !w.lockedItself() && len(t.sharingKey(w)) == 0 && w.lastAttempt() != nil && w.lastAttempt().Server != nil:
 		t.violate(w, by(w.lastAttempt()), remedyContentKey, "write %s has its own key, and was refused with %d because its content equals %s's",
