@@ -3,6 +3,7 @@ package suites
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
@@ -86,7 +87,7 @@ func (n needs) step(s scenarios.Step) string {
 		n.can(s.Undo != "", adapter.CanDelete),
 		n.can(s.Clock != nil, adapter.CanClock),
 		n.can(s.Launch == scenarios.SecondClient, adapter.CanShared),
-		unless(s.SignIn != scenarios.Ben || len(server.Users) > 1 || n.target.Server.Traits().Wire == StandInWire, "it needs a second entry in server.users"),
+		unless(s.SignIn != scenarios.Ben || n.twoUsers() || n.target.Server.Traits().Wire == StandInWire, needsSecondUser),
 		unless(s.Launch != scenarios.Replica || server.Replicas || server.ReplicaURL != "", "it needs server.replicas: true, or server.replica_url"),
 		unless(s.Office == nil || server.Versions != nil && server.Versions.Write.Uses("payload"), "it needs server.versions, with {{payload}} in its write"),
 	)
@@ -104,6 +105,18 @@ func (n needs) step(s scenarios.Step) string {
 		reason = cmp.Or(reason, n.send(send))
 	}
 	return reason
+}
+
+const needsSecondUser = "it needs a second entry in server.users, with other headers than the first"
+
+func (n needs) twoUsers() bool {
+	users := n.target.Config.Server.Users
+	return len(users) > 1 && !n.isFirstUser(users[1])
+}
+
+func (n needs) isFirstUser(headers config.Headers) bool {
+	users := n.target.Config.Server.Users
+	return len(users) > 0 && maps.Equal(headers, users[0])
 }
 
 func (n needs) killable(p scenarios.Process) string {
@@ -155,8 +168,8 @@ func (n needs) send(s scenarios.Send) string {
 	server := n.target.Config.Server
 	reason := cmp.Or(
 		unless(server.Route(s.Route) != nil, "it needs %s", routeSettings[s.Route]),
-		unless(s.As != scenarios.Ben || len(server.Users) > 1, "it needs a second entry in server.users"),
-		unless(s.As != scenarios.Rotated || server.Rotated != nil, "it needs server.rotated, the first user's headers under another token"),
+		unless(s.As != scenarios.Ben || n.twoUsers(), needsSecondUser),
+		unless(s.As != scenarios.Rotated || server.Rotated != nil && !n.isFirstUser(server.Rotated), "it needs server.rotated, the first user's headers under another token"),
 	)
 	// Without keys, only natural ids and versions can make a retry safe.
 	if s.Route == "" && !s.NewKey && s.Entity == "" || s.KeyOf != "" {
