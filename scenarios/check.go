@@ -26,7 +26,14 @@ type rehearsal struct {
 	made     map[string]bool // those made so far
 	running  map[Process]bool
 	frozen   map[Process]bool
+	senders  map[string]sender // by write
 	payloads int
+}
+
+// sender is what, besides its key and content, tells a request to a server from another.
+type sender struct {
+	ben   bool
+	route Route
 }
 
 func (s *Scenario) check(plan []Step) error {
@@ -34,7 +41,7 @@ func (s *Scenario) check(plan []Step) error {
 		return s.At.Errorf("the scenario has format %d and this deadzone reads up to %d; upgrade deadzone", s.Format, Format)
 	}
 	r := rehearsal{
-		subject: s.Subject, all: map[string]bool{}, made: map[string]bool{}, frozen: map[Process]bool{},
+		subject: s.Subject, all: map[string]bool{}, made: map[string]bool{}, frozen: map[Process]bool{}, senders: map[string]sender{},
 		running: map[Process]bool{TheClient: s.Subject == Client, TheServer: true},
 	}
 	for _, step := range plan {
@@ -202,6 +209,10 @@ func (r *rehearsal) send(s Send, inBurst bool) error {
 		return cmp.Or(known(r.made, s.Write), r.awake(cmp.Or(s.Via, TheServer), false))
 	case s.NewKey:
 		return errors.New("new_key is for a retry")
+	}
+	r.senders[s.Write] = sender{s.As == Ben, s.Route}
+	if s.Like != "" && s.Like == s.KeyOf && r.senders[s.Like] == r.senders[s.Write] {
+		return fmt.Errorf("with the key, content, user and route of %s, this is a retry of it: write send: %[1]s", s.Like)
 	}
 	return cmp.Or(one(r.made, s.Like, s.KeyOf), r.make(s.Write), r.awake(cmp.Or(s.Via, TheServer), false))
 }

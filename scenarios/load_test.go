@@ -58,16 +58,17 @@ func TestScenariosThatMakeNoSenseAreRefused(t *testing.T) {
 		"steps:\n- write: a\n- thaw: client": "client is not frozen",
 		"steps:\n- kill: client\n- write: a": "s.yaml:3:3: client is not running here",
 
-		"steps:\n- write: first\n- fault: {write: frist, do: hold}":       `s.yaml:3:3: unknown write: "frist"; did you mean "first"?`,
-		"steps:\n- write: a\n- fault: {do: delay}":                        "delay needs a duration",
-		"steps:\n- write: a\n- fault: {do: hold, status: 500}":            "hold takes no status",
-		"steps:\n- write: a\n- toxic: {type: latenzy}":                    `3:17: unknown toxic type: "latenzy"; did you mean "latency"?`,
-		"steps:\n- write: a\n- wait: {until: held}":                       "waiting until held needs a write",
-		"steps:\n- write: a\nexpect:\n  b: {applied: 1}":                  `s.yaml:4:6: unknown write: "b"`,
-		"steps:\n- write: a\nexpect:\n  a:":                               "nothing is expected of a",
-		"steps:\n- write: {name: w, count: 2000000000}":                   "more than the limit of 100000 steps",
-		"subject: server\nsteps:\n- send: a\n- send: {write: a, like: a}": "this is a retry and cannot change it",
-		"subject: server\nstart: {offline: true}\nsteps: [send: a]":       "not for a server scenario",
+		"steps:\n- write: first\n- fault: {write: frist, do: hold}":                  `s.yaml:3:3: unknown write: "frist"; did you mean "first"?`,
+		"steps:\n- write: a\n- fault: {do: delay}":                                   "delay needs a duration",
+		"steps:\n- write: a\n- fault: {do: hold, status: 500}":                       "hold takes no status",
+		"steps:\n- write: a\n- toxic: {type: latenzy}":                               `3:17: unknown toxic type: "latenzy"; did you mean "latency"?`,
+		"steps:\n- write: a\n- wait: {until: held}":                                  "waiting until held needs a write",
+		"steps:\n- write: a\nexpect:\n  b: {applied: 1}":                             `s.yaml:4:6: unknown write: "b"`,
+		"steps:\n- write: a\nexpect:\n  a:":                                          "nothing is expected of a",
+		"steps:\n- write: {name: w, count: 2000000000}":                              "more than the limit of 100000 steps",
+		"subject: server\nsteps:\n- send: a\n- send: {write: a, like: a}":            "this is a retry and cannot change it",
+		"subject: server\nsteps:\n- send: a\n- send: {write: b, like: a, key_of: a}": "this is a retry of it",
+		"subject: server\nstart: {offline: true}\nsteps: [send: a]":                  "not for a server scenario",
 	} {
 		_, err := Parse("s.yaml", []byte(text))
 		assert.ErrorContains(t, err, want, text)

@@ -133,6 +133,10 @@ func (r *clientRun) noteUnfired() {
 	h := r.snapshot()
 	expired := slices.ContainsFunc(h.Events, func(e history.Event) bool { return e.Kind == history.Expired })
 	if expired && !slices.ContainsFunc(h.Attempts, func(a history.Attempt) bool { return a.Reply != nil && a.Reply.Meaning == dialect.Unauthorized }) {
-		r.missed = append(r.missed, "the tokens expired, but no request bore one afterwards; send the token that start gives")
+		miss := "the tokens expired, but no request bore one afterwards"
+		if !slices.ContainsFunc(h.Attempts, func(a history.Attempt) bool { return a.Token != nil }) {
+			miss += "; send the token that start gives"
+		}
+		r.missed = append(r.missed, miss)
 	}
 }

@@ -88,6 +88,16 @@ func decompressor(coding string, body []byte) (io.ReadCloser, error) {
 	return nil, errors.New("only gzip, deflate, br and zstd are known")
 }
 
+// Data is a reply's body as JSON if it is a form, and otherwise as it came.
+func Data(header http.Header, body []byte) string {
+	if len(body) > 0 && !json.Valid(body) {
+		if tree := decode(nil, header, body); tree != nil {
+			return string(marshal(tree))
+		}
+	}
+	return string(body)
+}
+
 // decode turns a body into a tree like JSON's, so that field order, spacing
 // and multipart boundaries do not count as content. It is nil for an opaque body.
 func decode(target *url.URL, header http.Header, body []byte) any {

@@ -30,7 +30,7 @@ type Key struct {
 
 // UnmarshalText reads the short form, which is the word none.
 func (k *Key) UnmarshalText(text []byte) error {
-	if string(text) != "none" {
+	if !strings.EqualFold(string(text), "none") {
 		return fmt.Errorf("key is the word none or a place, such as {header: %s}", text)
 	}
 	*k = Key{None: true}

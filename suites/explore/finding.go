@@ -76,7 +76,7 @@ func listed(items []string, conjunction string) string {
 func (f *finding) doubt() {
 	certain := slices.ContainsFunc(f.result.Violations, func(v report.Violation) bool { return v.Follows == "" && !v.Timed })
 	if r := &f.result; f.reproduced == 0 && r.Verdict == report.Fail && !certain {
-		r.Reason = "this happened once and never again, and a busy machine could have caused it: " + r.Gist()
+		r.Reason = "this did not happen again in ten runs, and a busy machine could have caused it: " + r.Gist()
 		r.Verdict, r.Violations = report.Error, []report.Violation{}
 	}
 }

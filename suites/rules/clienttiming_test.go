@@ -44,6 +44,16 @@ func TestPacedHistories(t *testing.T) {
 		{"Retry-After, sent as a wait for the only connection ran out", fine, behindAHungAttempt(490 * time.Millisecond), allSent()},
 		{"Retry-After, ignored soon after another write's lost attempt", scenarios.Paced, behindAHungAttempt(100 * time.Millisecond), allSent()},
 		{"Retry-After, ignored long after it", scenarios.Paced, behindAHungAttempt(time.Second), allSent()},
+		{"a long run of 408s, each resent once by the HTTP stack", fine, func(s *clientStory, a *history.Write) {
+			for range 12 {
+				s.send(a, fate{status: 408})
+				s.send(a, fate{status: 408})
+				s.after(20 * time.Millisecond)
+			}
+			s.send(a, fate{status: 408})
+			s.send(a, acked)
+		}, allSent()},
+		{"a hot loop on 408", scenarios.Paced, fails(fate{status: 408}, 24, 0), allSent()},
 		{"a few retries at once", fine, fails(unavailable, 3, 0), allSent()},
 		{"a long run at half of retry_min_ms", fine, fails(unavailable, 20, 10*time.Millisecond), allSent()},
 		{"a long run below that", scenarios.Paced, fails(unavailable, 20, 9*time.Millisecond), allSent()},

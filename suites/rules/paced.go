@@ -69,6 +69,7 @@ func (t *trial) clockIsOff(at time.Time) bool {
 
 func backsOff(t *trial, w *write) {
 	var gaps []time.Duration
+	least, resent := time.Duration(t.h.Terms.Timing.RetryMinMS)*time.Millisecond, false
 	for i, a := range w.attempts[:max(0, len(w.attempts)-1)] {
 		next := w.attempts[i+1]
 		// After a silent drop the HTTP stack resends at once, which the client cannot help. And
@@ -79,14 +80,17 @@ func backsOff(t *trial, w *write) {
 			if a.Reply != nil && a.Reply.At.Before(next.Received) {
 				since = a.Reply.At
 			}
-			gaps = append(gaps, next.Received.Sub(since)+t.skipped(a.Received, next.Received))
+			// Browsers and OkHttp resend after a 408 as well, but not twice running.
+			gap := next.Received.Sub(since) + t.skipped(a.Received, next.Received)
+			if resent = !resent && gap < least/2 && a.Reply != nil && a.Reply.Status == http.StatusRequestTimeout; !resent {
+				gaps = append(gaps, gap)
+			}
 		}
 	}
 	if len(gaps) < longRun {
 		return
 	}
 	slices.Sort(gaps)
-	least := time.Duration(t.h.Terms.Timing.RetryMinMS) * time.Millisecond
 	t.Marginal = t.Marginal || gaps[len(gaps)/4] < least/2
 	if median := gaps[len(gaps)/2]; median < least/2 {
 		t.violate(w, by(w.attempts[longRun]), "Wait between attempts, longer after each failure, with jitter.",

@@ -106,7 +106,7 @@ func (t *trial) departure(w *write, original, a *attempt) string {
 	if was, is := original.Server.Header.Get("Location"), a.Server.Header.Get("Location"); was != "" && is != was {
 		return "got a reply in which " + Difference{Path: "Location", Before: was, After: is}.String()
 	}
-	for _, d := range Differences(string(original.Server.Body), string(a.Server.Body), t.h.Terms.ReplyVolatile...) {
+	for _, d := range Differences(dialect.Data(original.Server.Header, original.Server.Body), dialect.Data(a.Server.Header, a.Server.Body), t.h.Terms.ReplyVolatile...) {
 		if d.Before != "" && !marksReplay(d) {
 			return "got a reply in which " + d.String()
 		}

@@ -34,7 +34,16 @@ func TestReplayHistories(t *testing.T) {
 			s.send(a, status, body)
 		}
 	}
+	forms := func(bodies ...string) func(*serverStory, *history.Write) {
+		return func(s *serverStory, a *history.Write) {
+			for _, body := range bodies {
+				s.send(a, 201, body).Server.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+			}
+		}
+	}
 	judgeServerCases(t, map[string]serverCase{
+		"a form in another order": {forms("id=1&n=2", "n=2&id=1"), onlyA, ""},
+		"a form with another id":  {forms("id=1&n=2", "n=2&id=3"), onlyA, "replay"},
 		"another 2xx":             {retry(firstReceipt, 200, firstReceipt), onlyA, ""},
 		"other spacing and order": {retry(`{"id":1,"n":2}`, 201, `{ "n": 2.0, "id": 1 }`), onlyA, ""},
 		"an added field":          {retry(firstReceipt, 201, `{"id":1,"again":true}`), onlyA, ""},
