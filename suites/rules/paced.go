@@ -80,7 +80,7 @@ func backsOff(t *trial, w *write) {
 			if a.Reply != nil && a.Reply.At.Before(next.Received) {
 				since = a.Reply.At
 			}
-			// Browsers and OkHttp resend after a 408 as well, but not twice running.
+			// Browsers resend after a 408 as well. Only every other gap is excused, so that a hot loop still shows.
 			gap := next.Received.Sub(since) + t.skipped(a.Received, next.Received)
 			if resent = !resent && gap < least/2 && a.Reply != nil && a.Reply.Status == http.StatusRequestTimeout; !resent {
 				gaps = append(gaps, gap)

@@ -33,6 +33,13 @@ func TestSoakReferencePasses(t *testing.T) {
 	}
 }
 
+func TestSoakVerdictsOnABusyMachine(t *testing.T) {
+	testenv.KeepCoresBusy(t)
+	for round := range testenv.Runs(10) {
+		t.Run(fmt.Sprint("round", round+1), func(t *testing.T) { catchEachBug(t, round+1) })
+	}
+}
+
 // TestSoakRaces logs how often each race is caught, and requires every time at 2 ms.
 func TestSoakRaces(t *testing.T) {
 	for _, bug := range []trait{checkThenInsert, orderBeforeKey, hangUpCancelsKey} {

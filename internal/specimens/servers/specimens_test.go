@@ -69,9 +69,13 @@ func assertPasses(t *testing.T, r *report.Report, skipped ...string) {
 
 func TestEachBugIsCaught(t *testing.T) {
 	t.Parallel()
+	catchEachBug(t, 1)
+}
+
+func catchEachBug(t *testing.T, seed int) {
 	specimentest.SideBySide(t, 8, bugs, func(t *testing.T, bug trait, want catch) {
 		// Races are wide here, for a loaded machine. The soak narrows them.
-		r := run(t, targetOf(specimen(t, "-window=10ms", bug)), 1, want.scenario)
+		r := run(t, targetOf(specimen(t, "-window=10ms", bug)), seed, want.scenario)
 		t.Log(specimentest.Story(r, r.Results[0]))
 		assert.Equal(t, []scenarios.Rule{scenarios.Rule(want.rule)}, specimentest.Causes(r.Results[0]))
 		assert.Equal(t, 1, r.ExitStatus())
