@@ -87,6 +87,11 @@ func TestARaceSaysHowOftenItReproduced(t *testing.T) {
 	found := onlyFinding(t, r)
 	assert.True(t, found.Race)
 	assert.Contains(t, notes(found), "to 2. It reproduced in 3 of 10 runs.")
+
+	r, _ = search(t, config.Config{}, Options{FailFast: true, Parallel: 1, ShrinkFor: -1}, func(_ *scenarios.Scenario, seed int64) scenarios.Rule {
+		return breaking(scenarios.NoLoss, seed%4 == 0)
+	})
+	assert.True(t, onlyFinding(t, r).Race, "even with no time to steady it")
 }
 
 func TestAWaitThatMakesAFailureCertainStays(t *testing.T) {

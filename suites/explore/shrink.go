@@ -80,7 +80,7 @@ func (k *shrinker) shrink(f failure) (failure, int) {
 	}
 	// Either a step that made it certain has gone, or it is a race.
 	if k.outOfTime() {
-		return small, n
+		return small.asRace(), n
 	}
 	if certain := k.first(append(steadier(small.scenario), f.scenario), steady); certain.scenario != nil {
 		if small, n := k.measure(k.reduce(certain, steady)); n == trials {
@@ -96,9 +96,13 @@ func (k *shrinker) shrink(f failure) (failure, int) {
 			small, n = again, m
 		}
 	}
-	small.scenario = new(*small.scenario)
-	small.scenario.Race = true
-	return small, n
+	return small.asRace(), n
+}
+
+func (f failure) asRace() failure {
+	f.scenario = new(*f.scenario)
+	f.scenario.Race = true
+	return f
 }
 
 func (k *shrinker) measure(f failure) (failure, int) {
