@@ -164,6 +164,8 @@ func (s *clientStory) edits() {
 		edit := scenarios.Write{Entity: entity, Version: new(1), Set: map[string]any{"crates": 14 + n}}
 		if n == 0 && s.sometimes(deletion) {
 			edit.Set, edit.Delete = nil, true
+		} else if n > 0 && s.oneIn(2) {
+			edit.Set = map[string]any{"handling": "chilled"}
 		}
 		s.write(edit)
 	}

@@ -91,6 +91,12 @@ func TestMergedHistories(t *testing.T) {
 			edits(true)(s, other)
 			s.Writes[1], s.Writes[2] = s.Writes[2], s.Writes[1] // the office made version 1
 		}, needsAttention("b")},
+		{"a conflict after a receipt that the link may have cut", fine, func(s *clientStory, other *history.Write) {
+			s.send(s.accept("earlier", "shipment"), acked)
+			s.event(history.Link)
+			edits(true)(s, other)
+			s.Writes[1], s.Writes[2] = s.Writes[2], s.Writes[1]
+		}, needsAttention("b")},
 		{"the office edits between a 503 and its retry", fine, func(s *clientStory, other *history.Write) {
 			s.send(other, acked)
 			s.office("created", nil)

@@ -133,7 +133,9 @@ func (t *trial) followsCutReceipt(w *write) bool {
 	edits := t.byEntity[w.Entity]
 	return slices.ContainsFunc(edits[:slices.Index(edits, w)], func(earlier *write) bool {
 		last := earlier.lastAttempt()
-		return last != nil && last.Reply != nil && last.Reply.Meaning == dialect.Saved && !last.Reply.Whole
+		// A reply that left the fake whole may still have been on a slow link when that broke.
+		return last != nil && last.Reply != nil && last.Reply.Meaning == dialect.Saved &&
+			(!last.Reply.Whole || t.happened(last.Received, w.attempts[0].Received, history.Link))
 	})
 }
 
