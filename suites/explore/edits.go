@@ -186,12 +186,15 @@ func within[T any](find func(*scenarios.Scenario) *T, changes ...func(*T)) (edit
 }
 
 // steadier lists scenarios that may make certain what s shows by luck: each gives
-// one write time to leave, or holds it, before the next trouble strikes.
+// one write time to leave, or holds it or a refresh, before the next trouble strikes.
 func steadier(s *scenarios.Scenario) (list []*scenarios.Scenario) {
 	insert := func(at int, steps ...scenarios.Step) edit {
 		return func(s *scenarios.Scenario) { s.Steps = slices.Insert(s.Steps, at, steps...) }
 	}
 	for i, step := range s.Steps {
+		if step.ExpireTokens {
+			list = append(list, edited(s, insert(i, scenarios.Step{Fault: &fakeserver.Fault{Token: true, Do: fakeserver.DoBlackhole}})))
+		}
 		if step.Write == nil {
 			continue
 		}

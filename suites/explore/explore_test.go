@@ -102,6 +102,16 @@ func TestAWaitThatMakesAFailureCertainStays(t *testing.T) {
 	assert.Regexp(t, `(?s)to 3\. It reproduced in 10 of 10 runs.*- wait:`, notes(onlyFinding(t, r)))
 }
 
+func TestARaceWithARefreshIsMadeCertainByHoldingIt(t *testing.T) {
+	r, _ := search(t, config.Config{}, Options{FailFast: true}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
+		held := slices.ContainsFunc(s.Steps, func(step scenarios.Step) bool {
+			return step.Fault != nil && step.Fault.Token && step.Fault.Do == "blackhole"
+		})
+		return breaking(scenarios.Drains, inOrder(s, expiry) && (held || seed < 8))
+	})
+	assert.Regexp(t, `(?s)10 of 10 runs.*token: true`, notes(onlyFinding(t, r)))
+}
+
 func TestAServersRaceIsGivenRounds(t *testing.T) {
 	r, _ := search(t, config.Config{}, Options{Subjects: []scenarios.Subject{scenarios.Server}}, func(s *scenarios.Scenario, seed int64) scenarios.Rule {
 		return breaking(scenarios.Once, slices.Contains(troublesIn(s), burst) && (seed%5 == 0 || s.Steps[0].Repeat != nil))
