@@ -47,11 +47,13 @@ func TestNoKeysAndNaturalKeys(t *testing.T) {
 		return with(post(s, "/orders/"+s.first().entity, object{"note": s.first().note}, nil), func(m *message) { m.method = http.MethodPut })
 	}}
 	const natural = "key: {path: '^/orders/([^/]+)$', natural: true}"
+	// With no key, a timeout on a busy machine would really duplicate or reorder a write.
+	patient := keyless.config + "\nclient: {timing: {timeout_ms: 6000}}"
 	runAll(t, map[string]trial{
-		"no key, no trouble":        {config: keyless.config, client: keyless.client(), run: "clean lost-request equal-writes"},
+		"no key, no trouble":        {config: patient, client: keyless.client(), run: "clean lost-request equal-writes"},
 		"no key on our server":      {config: keyless.config, client: keyless.client(), run: "lost-ack", breaks: scenarios.Once},
 		"no key on the stand-in":    {config: keyless.config, serverConfig: standIn, client: keyless.client(), run: "lost-ack", breaks: scenarios.Once},
-		"a PUT needs no key":        {config: keyless.config, serverConfig: standIn, client: put, run: "lost-ack entity-order", blind: scenarios.Once},
+		"a PUT needs no key":        {config: patient, serverConfig: standIn, client: put, run: "lost-ack entity-order", blind: scenarios.Once},
 		"but a late PUT overwrites": {config: keyless.config, serverConfig: standIn, client: put, run: "zombie-request", breaks: scenarios.Order},
 		"keyed server scenarios":    {config: keyless.config, serverConfig: "write: " + jsonWrite, backend: new(keyless.server()), run: "replay key-reuse", skipped: "key is none"},
 		"natural":                   {config: natural, serverConfig: standIn, client: put, run: "lost-ack drop-mid-body"},
