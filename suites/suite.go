@@ -23,6 +23,8 @@ type Options struct {
 	Parallel int  // default DefaultParallel
 	FailFast bool // stop at the first failure that is not a known one
 	Network  Network
+	// TempDir holds the scenarios' folders. The default is the system's.
+	TempDir string
 	// BriefPasses leaves the timeline out of a pass, for a caller that only counts them.
 	BriefPasses bool
 	// Again gives the command that repeats a scenario, for its report.

@@ -62,7 +62,7 @@ type world struct {
 }
 
 func (s *Suite) newWorld(ctx context.Context, j job) (*world, error) {
-	dir, err := os.MkdirTemp("", "deadzone-")
+	dir, err := os.MkdirTemp(s.options.TempDir, "deadzone-")
 	if err != nil {
 		return nil, err
 	}

@@ -282,3 +282,20 @@ func TestAWriteMayWaitForAServerThatIsDown(t *testing.T) {
 	result := verdict(t, sim, file)
 	assert.Equal(t, report.Pass, result.Verdict, result.Reason)
 }
+
+func TestASimulationsFoldersAreInMemoryUnlessTMPDIRSaysOtherwise(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux has /dev/shm")
+	}
+	elsewhere := t.TempDir()
+	for tmpdir, want := range map[string]string{"": "/dev/shm", elsewhere: elsewhere} {
+		t.Setenv("TMPDIR", tmpdir)
+		sim := notifyingServer()
+		open := sim.Server
+		sim.Server = func(place suites.Place) (http.Handler, error) {
+			assert.Equal(t, want, filepath.Dir(filepath.Dir(place.Dir)))
+			return open(place)
+		}
+		assert.Equal(t, report.Pass, verdict(t, sim, "replay").Verdict)
+	}
+}

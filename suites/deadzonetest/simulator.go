@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/deadzone/deadzone/scenarios"
 	"github.com/deadzone/deadzone/suites"
@@ -113,12 +116,24 @@ func (s *simulator) inBubble(use func(context.Context, *suites.Suite, *machine))
 		m, target := newMachine(), s.target
 		target.Client, target.Server = simulatedClient{target.Client, m}, simulatedServer{target.Server, m}
 		harness := m.network.Harness()
-		suite := suites.Open(t.Context(), target, s.samples, suites.Options{Network: suites.Network{Listen: harness.Listen, Dial: harness.Dial}, BriefPasses: true})
+		suite := suites.Open(t.Context(), target, s.samples, suites.Options{
+			Network: suites.Network{Listen: harness.Listen, Dial: harness.Dial}, TempDir: folderInMemory(), BriefPasses: true,
+		})
 		use(t.Context(), suite, m)
 		suite.Close()
 		// Time stops when this returns, so let whatever was asleep wake and see that it is closed.
 		time.Sleep(time.Hour + config.Millis(target.Config.Client.Timing.Over(adapter.Timing{}).RetryMaxMS))
 	})
+}
+
+// folderInMemory is empty if there is none, or if TMPDIR chooses another. No
+// simulated kill loses what was written, so flushes to a disk would only cost time.
+func folderInMemory() string {
+	const shared = "/dev/shm"
+	if os.Getenv("TMPDIR") != "" || unix.Access(shared, unix.W_OK) != nil {
+		return ""
+	}
+	return shared
 }
 
 func (s *simulator) work() {
