@@ -46,9 +46,13 @@ but something could not be judged.`,
 	flags.StringVar(&f.options.Out, "out", "deadzone-found", "save failures as scenario files in `DIR`")
 	flags.StringSliceVar(&f.options.Without, "without", nil, "leave out these `KINDS` of trouble, such as portal,kill-client")
 	flags.BoolVar(&f.options.FailFast, "fail-fast", false, "stop at the first failure")
-	_ = cmd.RegisterFlagCompletionFunc("without", cobra.FixedCompletions(explore.Troubles(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("without", completeTroubles) // the flag exists
 	prepareDespiteBadFlags(cmd, func() error { return f.prepare(cmd) })
 	return cmd
+}
+
+func completeTroubles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return explore.Troubles(), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (f *exploreFlags) checkOptions(cmd *cobra.Command) error {
